@@ -1,0 +1,1 @@
+"""Reading, resampling, added noise and synthetic voices."""

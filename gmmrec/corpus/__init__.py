@@ -1,0 +1,1 @@
+"""Data directories, labels, groupings, splits and importers."""

@@ -1,0 +1,1 @@
+"""To and from HTK, Kaldi, hmmlearn, scikit-learn and torchaudio."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: compilation, vectors, threads, shards and stored records."""
