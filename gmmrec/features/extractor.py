@@ -1,0 +1,58 @@
+"""What turns audio into frames, as the store and the systems see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from gmmrec.audio.resampling import resample
+from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.records import Family
+
+if TYPE_CHECKING:
+    from gmmrec.features.voice import Voice
+
+VOICE_RATE = 8000
+
+
+@dataclass
+class Signal:
+    """One utterance, or a piece of a long one, at an extractor's rate."""
+
+    samples: np.ndarray  # (n,) contiguous float32 within +-1
+    rate: int
+
+    @cached_property
+    def voice(self) -> "Voice":
+        """Pitch and speech activity, worked out once for whoever asks."""
+        from gmmrec.features.voice import analyse_voice
+
+        return analyse_voice(resample(self.samples, self.rate, VOICE_RATE))
+
+
+class Extractor(Family):
+    """A frozen dataclass of settings. Its repr, with `revision`, keys the feature cache."""
+
+    members: ClassVar[dict[str, str]] = {
+        "htk": "gmmrec.features.frontend:FrontEnd",
+        "kaldi": "gmmrec.features.kaldi_frontend:KaldiFrontEnd",
+        "stored": "gmmrec.features.stored:StoredFeatures",
+    }
+    revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
+    batch: ClassVar[int] = 1  # How many signals `frames` likes to get at once.
+
+    rate: int
+
+    @property
+    def uses_voice(self) -> bool:
+        return False
+
+    def extract(self, signal: Signal) -> np.ndarray:
+        """(T, D) float32, with T = 0 if the signal has nothing to offer."""
+        raise NotImplementedError
+
+    def frames(self, signals: Sequence[Signal], runtime: Runtime) -> list[np.ndarray]:
+        """`extract` for each signal. Extractors that gain from batches override this instead."""
+        return [self.extract(signal) for signal in signals]

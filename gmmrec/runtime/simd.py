@@ -1,0 +1,234 @@
+"""Vectors of float32 for numba kernels, which LLVM maps onto the processor's registers.
+
+Numba's own vectoriser does not keep a tile of sums in registers, and that is most of a kernel's speed. Vectors
+support + - * / (not +=); a scalar operand is spread over all lanes. A width is a compile-time constant.
+Positions count elements from the start of a C-contiguous float32 array and are not checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES else 8
+
+_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+
+
+def round_up(count: int, multiple: int = LANES) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """A float32 array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    buffer = np.zeros(size + 16, np.float32)
+    skip = -buffer.__array_interface__["data"][0] % 64 // 4
+    return buffer[skip : skip + size].reshape(shape)
+
+
+class Vector(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(name=f"Vector{width}")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.width))
+
+
+def _constant(value: float, width: int, element: Any = _FLOAT) -> Any:
+    return ir.Constant(ir.VectorType(element, width), [value] * width)
+
+
+def _indices(values: Any) -> Any:
+    return ir.Constant(ir.VectorType(_INT, len(values)), list(values))
+
+
+def _spread(builder: Any, scalar: Any, width: int) -> Any:
+    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, width), None), scalar, _INT(0))
+    return builder.shuffle_vector(single, single, _indices([0] * width))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    if isinstance(kind, Vector):
+        return value
+    return _spread(builder, context.cast(builder, value, kind, types.float32), width)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, position: Any, width: int) -> Any:
+    element = builder.gep(context.make_array(kind)(context, builder, array).data, [position])
+    return builder.bitcast(element, ir.VectorType(_FLOAT, width).as_pointer())
+
+
+def _is_plain(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    result = operands[0].type
+    signature = ir.FunctionType(result, [operand.type for operand in operands])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{result.count}f32")
+    return builder.call(function, operands)
+
+
+@intrinsic(prefer_literal=True)
+def spread(_: Any, value: Any, width: Any) -> Any:
+    """`value` in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[0], value, width.literal_value)
+
+    return Vector(width.literal_value)(value, width), build
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, position: Any, width: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, args[0], args[1], width.literal_value), align=4)
+
+    return (Vector(width.literal_value)(array, types.intp, width), build) if _is_plain(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector.width), align=4)
+
+    return (types.void(array, types.intp, vector), build) if _is_plain(array) else None
+
+
+@intrinsic
+def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, target_start: Any, target_stride: Any) -> Any:
+    """Copy a square of LANES x LANES values, rows `stride` apart, so that its rows become columns."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def row(kind: Any, array: Any, first: Any, step: Any, number: int) -> Any:
+            return _pointer(
+                context, builder, kind, array, builder.add(first, builder.mul(step, step.type(number))), LANES
+            )
+
+        rows = [builder.load(row(source, args[0], args[1], args[2], number), align=4) for number in range(LANES)]
+        half = LANES // 2
+        zips = [_indices([base + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for base in (0, half)]
+        for _ in range(LANES.bit_length() - 1):
+            rows = [builder.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in zips]
+        for number, column in enumerate(rows):
+            builder.store(column, row(target, args[3], args[4], args[5], number), align=4)
+
+    signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
+    return (signature, build) if _is_plain(source) and _is_plain(target) else None
+
+
+def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """The signature and code of an operation on vectors of one width and scalars."""
+    vector = next((kind for kind in kinds if isinstance(kind, Vector)), None)
+    if vector is None:
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args, kinds, strict=True)
+        return emit(builder, *(_as_vector(context, builder, value, kind, vector.width) for value, kind in pairs))
+
+    return vector(*kinds), build
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _polynomial(builder: Any, x: Any, coefficients: tuple[float, ...]) -> Any:
+    """Coefficients run from the highest power down."""
+    value = _constant(coefficients[0], x.type.count)
+    for coefficient in coefficients[1:]:
+        value = _call(builder, "fmuladd", value, x, _constant(coefficient, x.type.count))
+    return value
+
+
+def _exp2(builder: Any, x: Any) -> Any:
+    width = x.type.count
+    x = _larger(builder, x, _constant(-120.0, width))  # Keeps the result clear of the slow denormal range.
+    # Adding 1.5 * 2**23 rounds to an integer, and leaves that integer in the low bits.
+    shifted = builder.fadd(x, _constant(12582912.0, width))
+    fraction = builder.fsub(x, builder.fsub(shifted, _constant(12582912.0, width)))
+    # Interpolates 2**f at the Chebyshev nodes of [-0.5, 0.5].
+    power = _polynomial(
+        builder, fraction, (0.00133908634, 0.00967603192, 0.0555035711, 0.240221075, 0.693147188, 1.00000008)
+    )
+    integers = ir.VectorType(_INT, width)
+    exponent = builder.shl(builder.bitcast(shifted, integers), _constant(23, width, _INT))
+    return builder.bitcast(builder.add(builder.bitcast(power, integers), exponent), x.type)
+
+
+def _log(builder: Any, x: Any) -> Any:
+    width = x.type.count
+    bits = builder.bitcast(x, ir.VectorType(_INT, width))
+    # x = m * 2**exponent with m in [sqrt(1/2), sqrt(2)), and ln m = 2 atanh((m - 1) / (m + 1)).
+    exponent = builder.ashr(builder.sub(bits, _constant(0x3F3504F3, width, _INT)), _constant(23, width, _INT))
+    m = builder.bitcast(builder.sub(bits, builder.shl(exponent, _constant(23, width, _INT))), x.type)
+    one = _constant(1.0, width)
+    s = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
+    series = builder.fmul(s, _polynomial(builder, builder.fmul(s, s), (2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0)))
+    return _call(builder, "fmuladd", builder.sitofp(exponent, x.type), _constant(math.log(2), width), series)
+
+
+@intrinsic
+def exp2(_: Any, x: Any) -> Any:
+    """2**x to 3e-7, for x under 127."""
+    return _lanewise(_exp2, x)
+
+
+@intrinsic
+def log(_: Any, x: Any) -> Any:
+    """The natural logarithm of a positive, normal x."""
+    return _lanewise(_log, x)
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    return _lanewise(lambda builder, value: _call(builder, "sqrt", value), x)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_larger, a, b)
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Per lane: `then` where a > b, else `otherwise`."""
+
+    def emit(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", left, right), yes, no)
+
+    return _lanewise(emit, a, b, then, otherwise)
+
+
+def _define(symbol: Callable[..., Any], instruction: str) -> None:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        return getattr(builder, instruction)(a, b, flags=("contract",))
+
+    @type_callable(symbol)
+    def _(context: Any) -> Any:
+        return lambda *kinds: next((kind for kind in kinds if isinstance(kind, Vector)), None)
+
+    @lower_builtin(symbol, Vector, Vector)
+    @lower_builtin(symbol, Vector, types.Number)
+    @lower_builtin(symbol, types.Number, Vector)
+    def _(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _lanewise(emit, *signature.args)[1](context, builder, signature, args)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
