@@ -1,0 +1,108 @@
+"""The filtered waveform and the spectra that pitch, activity and the speech decision share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmrec.features.extractor import VOICE_RATE
+from gmmrec.features.fft import FftPlan, fft_plan, load_frames, power_spectrum
+from gmmrec.runtime.jit import kernel
+from gmmrec.runtime.simd import LANES, aligned_zeros, load, round_up, spread, sqrt, store, transpose
+
+SHIFT = 80
+FRAME_SECONDS = SHIFT / VOICE_RATE
+FIRST_CENTRE = 100
+MARGIN = 384  # Samples of padding at each end of a filtered waveform.
+FFT_SIZE = 512
+FINE_BINS = 128  # Up to 2 kHz, where harmonics are resolved.
+BANDS = 32
+SILENT_POWER = 1e-13  # Far under one step of 16-bit audio; it only keeps divisions and logarithms finite.
+
+_BAND_BINS = FFT_SIZE // 2 // BANDS
+_WINDOW = np.hanning(450)[1:-1]  # 56 ms: nearly three periods of 50 Hz.
+_WINDOW = (_WINDOW / np.sqrt(np.sum(_WINDOW**2) * FFT_SIZE / 2)).astype(np.float32)  # Bins add up to the mean square.
+_AVERAGED = 128  # Taking away the mean of this many samples removes DC and rumble, and keeps 50 Hz.
+
+
+class Spectra(NamedTuple):
+    wave: np.ndarray  # the samples without DC and rumble, MARGIN later
+    fine: np.ndarray  # (blocks, FINE_BINS, LANES) square roots of amplitudes; frame t is lane t % LANES of its block
+    bands: np.ndarray  # (T, BANDS) power in bands of 125 Hz
+    power: np.ndarray  # (T,) the sum of the bands
+
+
+def frame_count(sample_count: int) -> int:
+    return max(0, (sample_count - 2 * FIRST_CENTRE) // SHIFT + 1)
+
+
+def without_rumble(samples: np.ndarray) -> np.ndarray:
+    """High-passed samples, with MARGIN more before them and at least as many after."""
+    wave = np.empty(round_up(len(samples)) + 2 * MARGIN + _AVERAGED, np.float32)
+    # Holding the end values, where zeros would not, keeps a DC offset from becoming a step.
+    start = MARGIN + _AVERAGED // 2
+    wave[:start], wave[start + len(samples) :] = samples[0], samples[-1]
+    wave[start : start + len(samples)] = samples
+    _subtract_moving_mean(wave, np.empty(2048 + _AVERAGED, np.float32))
+    return wave[:-_AVERAGED]
+
+
+@kernel
+def _subtract_moving_mean(wave: np.ndarray, sums: np.ndarray) -> None:
+    """In place: wave[i] = wave[i + _AVERAGED / 2] - mean(wave[i : i + _AVERAGED])."""
+    chunk = len(sums) - _AVERAGED
+    for start in range(0, len(wave) - _AVERAGED, chunk):
+        size = min(chunk, len(wave) - _AVERAGED - start)
+        for i in range(0, size + _AVERAGED - 16, LANES):
+            total = spread(0.0, LANES)
+            for k in range(16):
+                total = total + load(wave, start + i + k, LANES)
+            store(sums, i, total)
+        for i in range(0, size, LANES):
+            total = spread(0.0, LANES)
+            for k in range(0, _AVERAGED, 16):
+                total = total + load(sums, i + k, LANES)
+            store(wave, start + i, load(wave, start + i + _AVERAGED // 2, LANES) - total * (1 / _AVERAGED))
+
+
+def compute_spectra(samples: np.ndarray) -> Spectra:
+    """`samples` hold at least one frame."""
+    count = frame_count(len(samples))
+    rows = round_up(count)
+    fine = np.empty((rows // LANES, FINE_BINS, LANES), np.float32)
+    bands, power = np.empty((rows, BANDS), np.float32), np.empty(rows, np.float32)
+    wave = without_rumble(samples)
+    block, spectrum = aligned_zeros(FFT_SIZE, LANES), aligned_zeros(FFT_SIZE // 2 + 1, LANES)
+    _transform(wave, _WINDOW, fft_plan(FFT_SIZE), block, spectrum, fine, bands, power)
+    return Spectra(wave, fine, bands[:count], power[:count])
+
+
+@kernel
+def _transform(
+    wave: np.ndarray,
+    window: np.ndarray,
+    plan: FftPlan,
+    block: np.ndarray,
+    spectrum: np.ndarray,
+    fine: np.ndarray,
+    bands: np.ndarray,
+    power: np.ndarray,
+) -> None:
+    for frame in range(0, len(power), LANES):
+        load_frames(wave, MARGIN + FIRST_CENTRE + frame * SHIFT - len(window) // 2, np.int64(SHIFT), len(window), block)
+        for i in range(len(window)):
+            store(block, i * LANES, load(block, i * LANES, LANES) * window[i])
+        for i in range(len(window), FFT_SIZE):
+            store(block, i * LANES, spread(0.0, LANES))
+        power_spectrum(block, plan, spectrum)
+        for k in range(FINE_BINS):
+            store(fine, frame * FINE_BINS + k * LANES, sqrt(sqrt(load(spectrum, k * LANES, LANES))))
+        whole = spread(0.0, LANES)
+        for band in range(BANDS):
+            total = spread(SILENT_POWER / BANDS, LANES)
+            for k in range(_BAND_BINS):
+                total = total + load(spectrum, (band * _BAND_BINS + k + 1) * LANES, LANES)
+            store(block, band * LANES, total)
+            whole = whole + total
+        store(power, frame, whole)
+        for band in range(0, BANDS, LANES):
+            transpose(block, band * LANES, LANES, bands, frame * BANDS + band, BANDS)

@@ -1,0 +1,34 @@
+"""Pitch and speech activity, frame by frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmrec.features.activity import detect_activity
+from gmmrec.features.pitch import track_pitch
+from gmmrec.features.spectra import FRAME_SECONDS, compute_spectra, frame_count
+from gmmrec.features.speech import find_speech
+
+
+@dataclass(frozen=True)
+class Voice:
+    """One value per 10 ms. Frame t is centred on sample 80t + 100, like those of the default front end."""
+
+    f0: np.ndarray  # (T,) float32 Hz, 0 when unvoiced
+    strength: np.ndarray  # (T,) float32 0..1, how alike successive periods are
+    active: np.ndarray  # (T,) bool, sound above the steady noise
+    speech: np.ndarray  # (T,) bool, the final decision
+
+    @property
+    def speech_seconds(self) -> float:
+        return int(np.count_nonzero(self.speech)) * FRAME_SECONDS
+
+
+def analyse_voice(samples: np.ndarray) -> Voice:
+    """`samples` are float32 at 8 kHz, within +-1."""
+    if not frame_count(len(samples)):
+        return Voice(np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.bool_), np.empty(0, np.bool_))
+    spectra = compute_spectra(samples)
+    f0, strength = track_pitch(spectra)
+    active, _ = detect_activity(spectra)
+    return Voice(f0, strength, active, find_speech(spectra, f0, strength, active))
