@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
-from gmmrec.features.spectra import FFT_SIZE, FINE_BINS, FIRST_CENTRE, MARGIN, SHIFT, SILENT_POWER, Spectra
+from gmmrec.features.spectra import FFT_SIZE, FINE_BINS, SILENT_POWER, Spectra, centre
 from gmmrec.runtime.jit import kernel, subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.matrix import multiply
@@ -24,10 +24,15 @@ _TRIALS = 92
 _FIRST_TRIAL_HZ = LOWEST_HZ * 2 ** (-2 / _STEPS)
 _BINS = 96  # Harmonics count up to 1.5 kHz.
 _CANDIDATES = 3
-_PEAK_REACH = 128  # Frames on either side within which the loudest one sets the scale.
+_MATCHED = 128  # Samples compared with those one period later.
+_CLIMBS = 10  # Under 100 Hz the harmonics blur, and a candidate's period may be this many samples off.
+_LANE_NUMBERS = np.arange(16, dtype=np.float32)
 
-# Costs along a path, in units of correlation.
-P = np.array([0.75, 0.8, 0.6, 0.25, -25.0, 0.03, 0.0, 160])
+# What a path gains and pays, in units of correlation.
+_SCORE_WEIGHT = 0.8
+_UNVOICED = 0.72
+_QUIET_DB, _UNVOICED_PER_DB = 16.0, 0.025  # Frames this far under their neighbours must be ever more periodic.
+_OCTAVE_JUMP, _VOICING_SWITCH = 1.0, 0.3
 
 
 @cache
@@ -48,32 +53,12 @@ def track_pitch(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     _find_candidates(spectra.fine, _combs(), aligned_zeros(_TRIALS, LANES), octaves, periods, merits)
     smooth = np.empty(len(spectra.wave), np.float32)
     f0, strength = np.zeros((2, count), np.float32)
-    _correlate_candidates(spectra.wave, smooth, periods, merits, strength, P)
-    below = 10 * np.log10(spectra.power / local_peak(spectra.power, _PEAK_REACH))
-    unvoiced = (P[0] + P[5] * np.maximum(P[4] - below, 0) + P[6] * below).astype(np.float32)
+    _correlate_candidates(spectra.wave, smooth, periods, merits, strength)
+    unvoiced = _UNVOICED + _UNVOICED_PER_DB * np.maximum(spectra.under_peak - _QUIET_DB, 0)
     choices = np.empty((count, _CANDIDATES + 1), np.uint8)
-    _best_path(octaves, merits, unvoiced, choices, np.zeros((2, _CANDIDATES + 1), np.float32), P)
-    _refine(smooth, periods, choices, f0, strength, P)
+    _best_path(octaves, merits, unvoiced, choices, np.zeros((2, _CANDIDATES + 1), np.float32))
+    _refine(smooth, periods, choices, f0, strength)
     return f0, strength
-
-
-def local_peak(values: np.ndarray, reach: int) -> np.ndarray:
-    """The largest of the non-negative values within about `reach` places of each."""
-    peaks = np.empty_like(values)
-    _spread_peaks(values, reach // 16, np.zeros(len(values) // 16 + 1, np.float32), peaks)
-    return peaks
-
-
-@kernel
-def _spread_peaks(values: np.ndarray, reach: int, tops: np.ndarray, peaks: np.ndarray) -> None:
-    for t in range(len(values)):
-        tops[t // 16] = max(tops[t // 16], values[t])
-    for block in range(len(tops)):
-        top = tops[block]
-        for other in range(max(block - reach, 0), min(block + reach + 1, len(tops))):
-            top = max(top, tops[other])
-        for t in range(block * 16, min(block * 16 + 16, len(values))):
-            peaks[t] = top
 
 
 @kernel
@@ -94,7 +79,7 @@ def _find_candidates(
             value = load(fine, (block * FINE_BINS + k) * LANES, LANES)
             norm = norm + value * value
         first = second = third = at_first = at_second = at_third = spread(0.0, LANES)
-        for trial in range(1, _TRIALS - 3):
+        for trial in range(1, _TRIALS - 1):
             before, here = load(scores, (trial - 1) * LANES, LANES), load(scores, trial * LANES, LANES)
             after = load(scores, (trial + 1) * LANES, LANES)
             peak = if_greater(here, maximum(before, after), here, 0.0)
@@ -115,21 +100,36 @@ def _find_candidates(
 
 
 @subroutine
-def correlation(wave: np.ndarray, start: int, lag: float, width: int) -> float:
-    """The normalised correlation of `width` samples from `start` with those `lag` later."""
-    whole = int(lag)
+def compare(wave: np.ndarray, start: int, lag: float, width: int) -> tuple[float, float]:
+    """The correlation of `width` samples from `start` with those `lag` later, and the latter's energy over theirs."""
+    whole = math.floor(lag)
     part = spread(lag - whole, 16)
     both = left = right = spread(0.0, 16)
-    for i in range(start, start + width, 16):
-        early, late = load(wave, i, 16), load(wave, i + whole, 16)
-        late = late + (load(wave, i + whole + 1, 16) - late) * part
+    for done in range(0, width, 16):
+        early, late = load(wave, start + done, 16), load(wave, start + done + whole, 16)
+        late = late + (load(wave, start + done + whole + 1, 16) - late) * part
+        if done + 16 > width:
+            inside = if_greater(width - done, load(_LANE_NUMBERS, 0, 16), 1.0, 0.0)
+            early, late = early * inside, late * inside
         both, left, right = both + early * late, left + early * early, right + late * late
-    return lane_sum(both) / math.sqrt((lane_sum(left) + SILENT_POWER * 1e3) * (lane_sum(right) + SILENT_POWER * 1e3))
+    first, second = lane_sum(left) + SILENT_POWER * width, lane_sum(right) + SILENT_POWER * width
+    return lane_sum(both) / math.sqrt(first * second), second / first
+
+
+@subroutine
+def best_lag(wave: np.ndarray, start: int, near: float, width: int) -> tuple[float, float, float]:
+    """The lag at the top of a parabola through the correlations around `near`, and what `compare` gives there."""
+    lag = np.floor(near + 0.5)
+    here, growth = compare(wave, start, lag, width)
+    before, after = compare(wave, start, lag - 1, width)[0], compare(wave, start, lag + 1, width)[0]
+    slope, bend = (after - before) / 2, max(2 * here - before - after, 1e-9)
+    step = min(max(slope / bend, -1.5), 1.5)
+    return lag + step, min(max(here + step * (slope - bend * step / 2), 0.0), 1.0), growth
 
 
 @kernel
 def _correlate_candidates(
-    wave: np.ndarray, smooth: np.ndarray, periods: np.ndarray, merits: np.ndarray, strength: np.ndarray, P
+    wave: np.ndarray, smooth: np.ndarray, periods: np.ndarray, merits: np.ndarray, strength: np.ndarray
 ) -> None:
     """Low-pass `wave` into `smooth`, and add to each merit the correlation of `smooth` at its period."""
     for i in range(LANES, len(wave) - LANES, LANES):
@@ -137,14 +137,13 @@ def _correlate_candidates(
         middle = load(wave, i - 2, LANES) + load(wave, i + 2, LANES)
         far = load(wave, i - 3, LANES) + load(wave, i + 3, LANES)
         store(smooth, i, load(wave, i, LANES) * 0.25 + near * 0.21 + middle * 0.12 + far * 0.045)
-    W = int(P[7])
     for t in range(len(strength)):
         worthwhile = 0.4 * merits[0, t]
         for rank in range(_CANDIDATES):
             if merits[rank, t] > worthwhile:
                 period = np.float64(periods[rank, t])
-                match = correlation(smooth, MARGIN + FIRST_CENTRE + t * SHIFT - int(period + W) // 2, period, W)
-                merits[rank, t] = P[1] * merits[rank, t] + match
+                match = compare(smooth, centre(t) - int(period + _MATCHED) // 2, period, np.int64(_MATCHED))[0]
+                merits[rank, t] = _SCORE_WEIGHT * merits[rank, t] + match
                 if rank == 0:
                     strength[t] = min(max(match, 0.0), 1.0)
             else:
@@ -153,16 +152,18 @@ def _correlate_candidates(
 
 @kernel
 def _best_path(
-    octaves: np.ndarray, merits: np.ndarray, unvoiced: np.ndarray, choices: np.ndarray, totals: np.ndarray, P
+    octaves: np.ndarray, merits: np.ndarray, unvoiced: np.ndarray, choices: np.ndarray, totals: np.ndarray
 ) -> None:
     """Viterbi over each frame's candidates and, last, no pitch. The path is left in choices[:, 0]."""
     for t in range(len(unvoiced)):
         now, before = t & 1, 1 - (t & 1)
         for state in range(_CANDIDATES + 1):
             voiced = state < _CANDIDATES
-            best, origin = np.float32(-P[3] if voiced else 0.0), _CANDIDATES
+            best, origin = np.float32(-_VOICING_SWITCH if voiced else 0.0), _CANDIDATES
             for other in range(_CANDIDATES):
-                cost = P[2] * abs(octaves[state, t] - octaves[other, max(t - 1, 0)]) if voiced else P[3]
+                cost = (
+                    _OCTAVE_JUMP * abs(octaves[state, t] - octaves[other, max(t - 1, 0)]) if voiced else _VOICING_SWITCH
+                )
                 total = np.float32(totals[before, other] - cost)
                 origin = other if total > best else origin
                 best = max(best, total)
@@ -181,16 +182,14 @@ def _best_path(
 
 
 @kernel
-def _refine(smooth: np.ndarray, periods: np.ndarray, choices: np.ndarray, f0: np.ndarray, strength: np.ndarray, P) -> None:
-    """Move each chosen period to the top of a parabola through the correlations around it."""
-    W = int(P[7])
+def _refine(smooth: np.ndarray, periods: np.ndarray, choices: np.ndarray, f0: np.ndarray, strength: np.ndarray) -> None:
     for t in range(len(f0)):
         if choices[t, 0] < _CANDIDATES:
             period = np.float64(periods[choices[t, 0], t])
-            start, lag = MARGIN + FIRST_CENTRE + t * SHIFT - int(period + W) // 2, np.float64(int(period + 0.5))
-            before, here = correlation(smooth, start, lag - 1, W), correlation(smooth, start, lag, W)
-            after = correlation(smooth, start, lag + 1, W)
-            slope, bend = (after - before) / 2, max(2 * here - before - after, 1e-9)
-            step = min(max(slope / bend, -1.5), 1.5)
-            f0[t] = min(max(VOICE_RATE / (lag + step), LOWEST_HZ), HIGHEST_HZ)
-            strength[t] = min(max(here + step * (slope - bend * step / 2), 0.0), 1.0)
+            start = centre(t) - int(period + _MATCHED) // 2
+            for _ in range(_CLIMBS):
+                near = period
+                period, strength[t], _growth = best_lag(smooth, start, near, np.int64(_MATCHED))
+                if abs(period - near) < 1 or period < 80:
+                    break
+            f0[t] = min(max(VOICE_RATE / period, LOWEST_HZ), HIGHEST_HZ)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
 from gmmrec.features.fft import FftPlan, fft_plan, load_frames, power_spectrum
-from gmmrec.runtime.jit import kernel
+from gmmrec.runtime.jit import kernel, subroutine
 from gmmrec.runtime.simd import LANES, aligned_zeros, load, round_up, spread, sqrt, store, transpose
 
 SHIFT = 80
@@ -22,6 +22,7 @@ _BAND_BINS = FFT_SIZE // 2 // BANDS
 _WINDOW = np.hanning(450)[1:-1]  # 56 ms: nearly three periods of 50 Hz.
 _WINDOW = (_WINDOW / np.sqrt(np.sum(_WINDOW**2) * FFT_SIZE / 2)).astype(np.float32)  # Bins add up to the mean square.
 _AVERAGED = 128  # Taking away the mean of this many samples removes DC and rumble, and keeps 50 Hz.
+_PEAK_BLOCK, _PEAK_REACH = 16, 8  # Frames in a block, and blocks on either side.
 
 
 class Spectra(NamedTuple):
@@ -29,10 +30,17 @@ class Spectra(NamedTuple):
     fine: np.ndarray  # (blocks, FINE_BINS, LANES) square roots of amplitudes; frame t is lane t % LANES of its block
     bands: np.ndarray  # (T, BANDS) power in bands of 125 Hz
     power: np.ndarray  # (T,) the sum of the bands
+    under_peak: np.ndarray  # (T,) dB under the loudest frame within about 1.3 s
 
 
 def frame_count(sample_count: int) -> int:
     return max(0, (sample_count - 2 * FIRST_CENTRE) // SHIFT + 1)
+
+
+@subroutine
+def centre(frame: int) -> int:
+    """Where a frame lies in a filtered waveform."""
+    return MARGIN + FIRST_CENTRE + frame * SHIFT
 
 
 def without_rumble(samples: np.ndarray) -> np.ndarray:
@@ -73,7 +81,25 @@ def compute_spectra(samples: np.ndarray) -> Spectra:
     wave = without_rumble(samples)
     block, spectrum = aligned_zeros(FFT_SIZE, LANES), aligned_zeros(FFT_SIZE // 2 + 1, LANES)
     _transform(wave, _WINDOW, fft_plan(FFT_SIZE), block, spectrum, fine, bands, power)
-    return Spectra(wave, fine, bands[:count], power[:count])
+    return Spectra(wave, fine, bands[:count], power[:count], decibels_under_peak(power[:count]))
+
+
+def decibels_under_peak(power: np.ndarray) -> np.ndarray:
+    ratios = np.empty_like(power)
+    _divide_peaks(power, np.zeros(len(power) // _PEAK_BLOCK + 1, np.float32), ratios)
+    return 10 * np.log10(ratios)
+
+
+@kernel
+def _divide_peaks(power: np.ndarray, tops: np.ndarray, ratios: np.ndarray) -> None:
+    for t in range(len(power)):
+        tops[t // _PEAK_BLOCK] = max(tops[t // _PEAK_BLOCK], power[t])
+    for block in range(len(tops)):
+        top = tops[block]
+        for other in range(max(block - _PEAK_REACH, 0), min(block + _PEAK_REACH + 1, len(tops))):
+            top = max(top, tops[other])
+        for t in range(block * _PEAK_BLOCK, min((block + 1) * _PEAK_BLOCK, len(power))):
+            ratios[t] = top / power[t]
 
 
 @kernel
@@ -88,7 +114,7 @@ def _transform(
     power: np.ndarray,
 ) -> None:
     for frame in range(0, len(power), LANES):
-        load_frames(wave, MARGIN + FIRST_CENTRE + frame * SHIFT - len(window) // 2, np.int64(SHIFT), len(window), block)
+        load_frames(wave, centre(frame) - len(window) // 2, np.int64(SHIFT), len(window), block)
         for i in range(len(window)):
             store(block, i * LANES, load(block, i * LANES, LANES) * window[i])
         for i in range(len(window), FFT_SIZE):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gmmrec.features.pitch import local_peak
 from gmmrec.features.spectra import Spectra
 
 
@@ -11,5 +10,5 @@ def find_speech(spectra: Spectra, f0: np.ndarray, strength: np.ndarray, active: 
     step = np.abs(np.diff(f0, prepend=0)) / np.maximum(f0, 1)
     gliding = (step > 0.004) & (step < 0.08) & active
     held = np.convolve(gliding, np.ones(6))[: len(f0)] >= 5
-    near = local_peak(held.astype(np.float32), 32) > 0
-    return near & (active | (f0 > 0)) & (spectra.power > 1e-4 * local_peak(spectra.power, 128))
+    near = np.convolve(held, np.ones(61))[30 : 30 + len(f0)] > 0
+    return near & (active | (f0 > 0)) & (spectra.under_peak < 40)

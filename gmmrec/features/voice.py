@@ -6,7 +6,7 @@ import numpy as np
 
 from gmmrec.features.activity import detect_activity
 from gmmrec.features.pitch import track_pitch
-from gmmrec.features.spectra import FRAME_SECONDS, compute_spectra, frame_count
+from gmmrec.features.spectra import BANDS, FRAME_SECONDS, compute_spectra, frame_count
 from gmmrec.features.speech import find_speech
 
 
@@ -18,6 +18,7 @@ class Voice:
     strength: np.ndarray  # (T,) float32 0..1, how alike successive periods are
     active: np.ndarray  # (T,) bool, sound above the steady noise
     speech: np.ndarray  # (T,) bool, the final decision
+    bands: np.ndarray  # (T, 32) float32 power in bands of 125 Hz
 
     @property
     def speech_seconds(self) -> float:
@@ -27,8 +28,9 @@ class Voice:
 def analyse_voice(samples: np.ndarray) -> Voice:
     """`samples` are float32 at 8 kHz, within +-1."""
     if not frame_count(len(samples)):
-        return Voice(np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.bool_), np.empty(0, np.bool_))
+        numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
+        return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
     spectra = compute_spectra(samples)
     f0, strength = track_pitch(spectra)
     active, _ = detect_activity(spectra)
-    return Voice(f0, strength, active, find_speech(spectra, f0, strength, active))
+    return Voice(f0, strength, active, find_speech(spectra, f0, strength, active), spectra.bands)
