@@ -2,7 +2,12 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+import gmmrec
+from gmmrec.cli.main import main
+from gmmrec.corpus.synthetic import write_synthetic_corpus
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -30,3 +35,38 @@ def shared():
 def synthetic():
     """Six espeak-ng voices, with what HTK makes of them."""
     return Path(__file__).parent / "data" / "htk_synthetic"
+
+
+@pytest.fixture(scope="session")
+def voices(tmp_path_factory):
+    """A folder with the synthetic data directories train, dev and test. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("voices")
+    for name, speakers in (("train", 26), ("dev", 8), ("test", 13)):
+        write_synthetic_corpus(folder, name, speakers)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gender_model(voices):
+    """The path of a small GMM for gender."""
+    gmmrec.train(voices / "train", "gender", mixtures=4, mmi=3).save(voices / "gender.gmmrec")
+    return voices / "gender.gmmrec"
+
+
+@pytest.fixture(scope="session")
+def age_model(voices):
+    """The path of a small GMM for the 25-year groups."""
+    gmmrec.train(voices / "train", "age25", mixtures=4, mmi=3, dev=voices / "dev").save(voices / "age25.gmmrec")
+    return voices / "age25.gmmrec"
+
+
+@pytest.fixture
+def cli():
+    """Run `gmmrec ARGUMENTS` in this process, and check its exit status. A traceback fails the test."""
+
+    def run(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(main, [str(argument) for argument in arguments], stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

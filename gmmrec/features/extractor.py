@@ -42,8 +42,17 @@ class Extractor(Family):
     }
     revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
     batch: ClassVar[int] = 1  # How many signals `frames` likes to get at once.
+    reads_audio: ClassVar[bool] = True
 
     rate: int
+
+    @property
+    def dimension(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def frame_seconds(self) -> float:
+        return 0.01
 
     @property
     def uses_voice(self) -> bool:

@@ -1,7 +1,7 @@
 """Where and how work runs. None of it changes a result."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,3 +24,7 @@ class Runtime:
     def __post_init__(self) -> None:
         if self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, got {self.jobs}")
+
+    def local(self) -> "Runtime":
+        """What a worker needs of these, without the connection that cannot be sent to it."""
+        return replace(self, scheduler=None)

@@ -62,7 +62,7 @@ def from_tree(kind: Any, tree: Any) -> Any:
         kinds = parts if origin is tuple and ... not in parts else parts[:1] * len(tree)
         return origin(from_tree(part, item) for part, item in zip(kinds, tree, strict=True))
     if origin is None and isinstance(tree, dict) and (dataclasses.is_dataclass(kind) or issubclass(kind, Family)):
-        concrete = kind if dataclasses.is_dataclass(kind) else kind.member(tree["type"])
+        concrete: Any = kind if dataclasses.is_dataclass(kind) else kind.member(tree["type"])
         fields = field_types(concrete)
         return concrete(**{name: from_tree(fields[name], item) for name, item in tree.items() if name != "type"})
     if kind is float and type(tree) is int:

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+from gmmrec.runtime.progress import progress
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -48,8 +50,7 @@ class Shards(Generic[Item]):
     def sum(self, function: Callable[[Item], Result]) -> Result:
         return functools.reduce(operator.add, self.map(function))
 
-    def derive(self, function: Callable[[Item, Any], Result], arguments: Sequence[Any]) -> "Shards[Result]":
-        """New shards, each made from an item and its own argument, and kept where that item is."""
-        return Shards(
-            [function(item, argument) for item, argument in zip(self.items, arguments, strict=True)], self.jobs
-        )
+    def derive(self, function: Callable[..., Result], *arguments: Sequence[Any], title: str = "") -> "Shards[Result]":
+        """New shards, each `function(item, *its own arguments)`, kept where that item is."""
+        calls = Shards[tuple[Any, ...]](list(zip(self.items, *arguments, strict=True)), self.jobs)
+        return Shards(list(progress(calls.map(lambda call: function(*call)), title, len(self))), self.jobs)

@@ -37,13 +37,22 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 class Vector(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
+        # LLVM takes a vector apart lane by lane unless its width is a power of two, so others are rows of such parts.
+        self.part = ir.VectorType(_FLOAT, width & -width)
+        self.parts = width // self.part.count
         super().__init__(name=f"Vector{width}")
+
+    def unpack(self, builder: Any, value: Any) -> list[Any]:
+        return [value] if self.parts == 1 else cgutils.unpack_tuple(builder, value)
+
+    def pack(self, builder: Any, parts: list[Any]) -> Any:
+        return parts[0] if self.parts == 1 else cgutils.pack_array(builder, parts)
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.width))
+        super().__init__(manager, vector, vector.part if vector.parts == 1 else ir.ArrayType(vector.part, vector.parts))
 
 
 def _constant(value: float, width: int, element: Any = _FLOAT) -> Any:
@@ -59,15 +68,16 @@ def _spread(builder: Any, scalar: Any, width: int) -> Any:
     return builder.shuffle_vector(single, single, _indices([0] * width))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+def _as_parts(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> list[Any]:
     if isinstance(kind, Vector):
-        return value
-    return _spread(builder, context.cast(builder, value, kind, types.float32), width)
+        return kind.unpack(builder, value)
+    return [_spread(builder, context.cast(builder, value, kind, types.float32), vector.part.count)] * vector.parts
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, position: Any, width: int) -> Any:
+def _pointers(context: Any, builder: Any, kind: Any, array: Any, position: Any, vector: Vector) -> list[Any]:
     element = builder.gep(context.make_array(kind)(context, builder, array).data, [position])
-    return builder.bitcast(element, ir.VectorType(_FLOAT, width).as_pointer())
+    first = builder.bitcast(element, vector.part.as_pointer())
+    return [builder.gep(first, [_INT(number)]) for number in range(vector.parts)]
 
 
 def _is_plain(array: Any) -> bool:
@@ -85,24 +95,31 @@ def _call(builder: Any, name: str, *operands: Any) -> Any:
 def spread(_: Any, value: Any, width: Any) -> Any:
     """`value` in every lane."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_vector(context, builder, args[0], value, width.literal_value)
+    vector = Vector(width.literal_value)
 
-    return Vector(width.literal_value)(value, width), build
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return vector.pack(builder, _as_parts(context, builder, args[0], value, vector))
+
+    return vector(value, width), build
 
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, position: Any, width: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, args[0], args[1], width.literal_value), align=4)
+    vector = Vector(width.literal_value)
 
-    return (Vector(width.literal_value)(array, types.intp, width), build) if _is_plain(array) else None
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointers = _pointers(context, builder, array, args[0], args[1], vector)
+        return vector.pack(builder, [builder.load(pointer, align=4) for pointer in pointers])
+
+    return (vector(array, types.intp, width), build) if _is_plain(array) else None
 
 
 @intrinsic
 def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector.width), align=4)
+        pointers = _pointers(context, builder, array, args[0], args[1], vector)
+        for part, pointer in zip(vector.unpack(builder, args[2]), pointers, strict=True):
+            builder.store(part, pointer, align=4)
 
     return (types.void(array, types.intp, vector), build) if _is_plain(array) else None
 
@@ -113,9 +130,8 @@ def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, target_
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def row(kind: Any, array: Any, first: Any, step: Any, number: int) -> Any:
-            return _pointer(
-                context, builder, kind, array, builder.add(first, builder.mul(step, step.type(number))), LANES
-            )
+            position = builder.add(first, builder.mul(step, step.type(number)))
+            return _pointers(context, builder, kind, array, position, Vector(LANES))[0]
 
         rows = [builder.load(row(source, args[0], args[1], args[2], number), align=4) for number in range(LANES)]
         half = LANES // 2
@@ -136,8 +152,8 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
         return None
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = zip(args, kinds, strict=True)
-        return emit(builder, *(_as_vector(context, builder, value, kind, vector.width) for value, kind in pairs))
+        operands = [_as_parts(context, builder, value, kind, vector) for value, kind in zip(args, kinds, strict=True)]
+        return vector.pack(builder, [emit(builder, *parts) for parts in zip(*operands, strict=True)])
 
     return vector(*kinds), build
 

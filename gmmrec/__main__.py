@@ -1,0 +1,3 @@
+from gmmrec.cli.main import run
+
+run()

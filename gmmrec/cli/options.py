@@ -1,0 +1,58 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+model_option = click.option(
+    "--model", default="default", metavar="MODEL", help="A model file, or a bundled model: default or accurate."
+)
+
+_RUNTIME_OPTIONS = {
+    "jobs": click.option(
+        "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]"
+    ),
+    "cache": click.option(
+        "--no-cache",
+        "cache",
+        is_flag=True,
+        flag_value=False,
+        default=True,
+        help="Neither read nor write cached features.",
+    ),
+    "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+    "device": click.option(
+        "--device", help="Where an encoder runs: cpu, cuda or cuda:N. [default: CUDA if there is one]"
+    ),
+    "allow_commands": click.option(
+        "--allow-commands", is_flag=True, help="Run the shell commands in wav.scp or feats.scp."
+    ),
+}
+
+
+def runtime_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of `Runtime`, and pass those that were given as the dict `runtime`."""
+
+    @functools.wraps(function)
+    def gathered(**arguments: Any) -> None:
+        given = {name: value for name in _RUNTIME_OPTIONS if (value := arguments.pop(name)) is not None}
+        function(runtime=given, **arguments)
+
+    return functools.reduce(lambda command, option: option(command), reversed(_RUNTIME_OPTIONS.values()), gathered)  # type: ignore[arg-type]
+
+
+def _read_settings(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"expected NAME=VALUE, got {wrong[0]!r}")
+    return {name.replace("-", "_"): value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+settings_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_read_settings,
+    help="Any other setting of the system or its front end; `gmmrec info --system NAME` lists them.",
+)  # fmt: skip

@@ -1,0 +1,80 @@
+import json
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gmmrec.cli.options import model_option, runtime_options
+from gmmrec.runtime.tables import csv_line, plain_table
+
+if TYPE_CHECKING:
+    from gmmrec.corpus.task import Task
+    from gmmrec.systems.prediction import Prediction
+
+
+@click.command("predict")
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@model_option
+@click.option("--format", "style", type=click.Choice(["table", "jsonl", "csv"]), default="table", show_default=True)
+@click.option("--per-speaker", is_flag=True, help="Pool each speaker's utterances into one answer.")
+@runtime_options
+def command(inputs: tuple[str, ...], model: str, style: str, per_speaker: bool, runtime: dict[str, Any]) -> None:
+    """Label recordings.
+
+    INPUT is an audio file, a folder of them, a data directory, or - for standard input.
+    """
+    from gmmrec.corpus.inputs import read_inputs
+    from gmmrec.runtime.options import Runtime
+    from gmmrec.systems.model import load
+    from gmmrec.systems.prediction import predict_utterances
+
+    loaded = load(model)
+    failed: list[Prediction] = []
+
+    def predictions() -> Iterator["Prediction"]:
+        for prediction in predict_utterances(loaded, utterances, Runtime(**runtime), per_speaker):
+            if prediction.status == "error":
+                failed.append(prediction)
+            yield prediction
+
+    utterances = read_inputs(inputs)
+    for line in {"table": _table, "jsonl": _jsonl, "csv": _csv}[style](loaded.task, predictions()):
+        click.echo(line)
+    if failed:
+        raise click.ClickException(f"{len(failed)} of the inputs could not be read, the first being {failed[0].id!r}")
+
+
+def _jsonl(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+    return (json.dumps(prediction.as_json()) for prediction in predictions)
+
+
+def _csv(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+    labels = [] if task.years else task.labels
+    names = ["id", "status"] + ["label"] * bool(labels) + ["gender", "gender_probability"] * task.knows_gender
+    names += ["age", "age_low", "age_high"] * task.knows_age + ["speech_seconds", "message"]
+    yield csv_line(names + [f"probability_{label}" for label in labels])
+    for prediction in predictions:
+        probabilities = prediction.probabilities or {}
+        yield csv_line([getattr(prediction, name) for name in names] + [probabilities.get(label) for label in labels])
+
+
+def _table(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+    rows = []
+    for p in predictions:
+        row = {"id": p.id}
+        if p.label and p.probabilities and p.label != p.gender:
+            row["label"] = f"{p.label} ({_percent(p.probabilities[p.label])})"
+        if p.gender_probability:
+            row["gender"] = f"{p.gender} ({_percent(p.gender_probability)})"
+        if p.age is not None:
+            row["age (90 % interval)"] = f"{p.age:.0f} ({p.age_low:.0f}-{p.age_high:.0f})"
+        if p.speech_seconds is not None:
+            row["speech"] = f"{p.speech_seconds:.1f} s"
+        rows.append(row | ({"no answer": f"{p.status}: {p.message}"} if p.message else {}))
+    names = ("id", "label", "gender", "age (90 % interval)", "speech", "no answer")
+    header = [name for name in names if any(name in row for row in rows)]
+    yield plain_table(header, ([row.get(name) for name in header] for row in rows))
+
+
+def _percent(probability: float) -> str:
+    return ">99 %" if probability > 0.99 else f"{100 * probability:.0f} %"

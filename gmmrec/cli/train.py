@@ -1,0 +1,54 @@
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gmmrec.cli.options import FILE, runtime_options, settings_option
+from gmmrec.errors import GmmrecError
+from gmmrec.systems.names import SYSTEMS
+
+
+@click.command("train")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--task",
+    required=True,
+    help="gender, age25, age5, agegender4, agegender7, age, a grouping file, or X for spk2X or utt2X.",
+)
+@click.option("--system", type=click.Choice(list(SYSTEMS)), default="gmm", show_default=True)
+@click.option(
+    "--dev", multiple=True, metavar="DATA", help="Other speakers, to choose the best iteration and calibrate on."
+)
+@click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
+@click.option("--mixtures", type=int, metavar="N", help="Gaussians per class. [default: 20, or 30 for ages]")
+@click.option("--passes", type=int, metavar="N", help="EM passes after each split. [default: until converged]")
+@click.option("--mmi", type=int, metavar="N", help="MMI iterations; 0 stops after ML. [default: 20]")
+@click.option(
+    "--priors", type=click.Choice(["natural", "equal"]),
+    help="natural favours accuracy, equal favours mean recall. [default: natural; with --mmi 0 equal, as in HVite]",
+)  # fmt: skip
+@click.option("--features", "kind", metavar="KIND", help="An HTK parameter kind. [default: MFCC_0_D_A]")
+@click.option("--encoder", metavar="NAME", help="For --system encoder: a Hugging Face id or a folder.")
+@settings_option
+@runtime_options
+def command(
+    data: tuple[str, ...], task: str, system: str, dev: tuple[str, ...], output: Path, priors: str | None,
+    settings: dict[str, Any], runtime: dict[str, Any], **named: Any,
+) -> None:  # fmt: skip
+    """Train a model on Kaldi data directories."""
+    from gmmrec.corpus.datadir import read_data
+    from gmmrec.runtime.options import Runtime
+    from gmmrec.systems.training import train_model
+
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Found out now, not after hours of training.
+        raise GmmrecError(f"{output}: cannot write in {folder}")
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    settings |= {name: value for name, value in named.items() if value is not None}
+    model = train_model(
+        read_data(data), task, system, read_data(dev), priors, settings, Runtime(checkpoint=checkpoint, **runtime)
+    )
+    model.save(output)
+    checkpoint.unlink(missing_ok=True)
+    click.echo(f"wrote {output}: {model.recogniser.describe()}", err=True)

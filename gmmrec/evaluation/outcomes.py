@@ -1,0 +1,106 @@
+"""A model's answers beside the right ones, for every utterance and every speaker of a test set."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmrec.corpus.targets import Targets, read_targets
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import DataError
+from gmmrec.runtime.options import Runtime
+from gmmrec.systems.model import Model
+from gmmrec.systems.provenance import Baseline
+from gmmrec.systems.scoring import ERROR, Pooler, Scored, score
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One row per readable utterance, or per speaker. A row without frames holds the baseline's answer."""
+
+    ids: list[str]
+    targets: Targets
+    statuses: list[str]  # What `predict` would have said.
+    has_frames: np.ndarray
+    seconds: np.ndarray
+    probabilities: np.ndarray | None  # (N, C)
+    genders: np.ndarray | None  # (N, 2)
+    ages: np.ndarray | None  # (N, 3) low, estimate, high
+
+
+@dataclass(frozen=True)
+class Trial:
+    utterances: Outcomes
+    speakers: Outcomes
+    baseline: Baseline
+    failures: dict[str, str]  # Unreadable utterances by id. They count in no figure.
+
+
+def run_trial(
+    model: Model, utterances: Sequence[Utterance], runtime: Runtime, allow_seen_speakers: bool = False
+) -> Trial:
+    speakers = [utterance.speaker for utterance in utterances]
+    if (seen := model.provenance.speakers.among(speakers)) and not allow_seen_speakers:
+        raise DataError(
+            f"{len(seen)} of these speakers, such as {seen[0]}, were in the model's training data. "
+            "If that is intended, or the ids only coincide, pass --allow-seen-speakers"
+        )
+    if tuned := model.provenance.dev_speakers.among(speakers):
+        logger.warning(
+            "%d of these speakers were the model's dev data, so the figures are somewhat optimistic", len(tuned)
+        )
+    targets = read_targets(model.task, utterances)
+    wanted = np.flatnonzero((targets.classes >= 0) | model.task.years).tolist()
+    utterances, targets = [utterances[row] for row in wanted], targets[wanted]
+    if not utterances:
+        raise DataError(f"no utterance belongs to a class of {model.task.name}")
+    # An imported model brings no training labels. The test set's own give the baseline its best case.
+    baseline = model.provenance.baseline if model.provenance.utterances else Baseline.of(targets)
+
+    pools, pool_targets = targets.by_speaker()
+    pooler = Pooler(model.recogniser, pools, answered_only=False)
+    singly, pooled = [], []
+    failures: dict[str, str] = {}
+    for scored, evidence in score(model.recogniser, utterances, runtime):
+        names = [utterances[row].id for row in scored.numbers]
+        scored.inventory.log_failures(names)
+        failures |= {names[place]: message for place, message in scored.inventory.failures.items()}
+        singly.append(scored)
+        pooled.append(pooler.add(scored, evidence))
+    if len(failures) == len(utterances):
+        raise DataError(f"none of the {len(utterances)} utterances could be read")
+    pool_names = [utterances[row].speaker for row in np.unique(pools, return_index=True)[1]]
+    return Trial(
+        _outcomes(model, baseline, singly, [utterance.id for utterance in utterances], targets),
+        _outcomes(model, baseline, pooled, pool_names, pool_targets),
+        baseline,
+        failures,
+    )
+
+
+def _outcomes(model: Model, baseline: Baseline, parts: list[Scored], ids: list[str], targets: Targets) -> Outcomes:
+    count, task = len(ids), model.task
+    statuses, has_frames, seconds = np.full(count, ERROR, object), np.zeros(count, bool), np.zeros(count)
+    probabilities = np.tile(np.eye(len(task.groups))[baseline.label or 0], (count, 1)) if task.groups else None
+    genders = np.tile(np.eye(2)[baseline.gender or 0], (count, 1)) if task.knows_gender else None
+    ages = np.full((count, 3), baseline.age) if task.knows_age else None
+    for part in parts:
+        statuses[part.numbers], seconds[part.numbers] = part.statuses(model.recogniser), part.inventory.seconds
+        if part.scores:
+            rows, estimates = part.numbers[part.inventory.frames > 0], model.estimate(part.scores)
+            has_frames[rows] = True
+            for table, values in (
+                (probabilities, estimates.probabilities),
+                (genders, estimates.genders),
+                (ages, estimates.ages),
+            ):
+                if table is not None:
+                    table[rows] = values
+    kept = np.flatnonzero(statuses != ERROR)
+    tables = (None if table is None else table[kept] for table in (probabilities, genders, ages))
+    return Outcomes(
+        [ids[row] for row in kept], targets[kept], statuses[kept].tolist(), has_frames[kept], seconds[kept], *tables
+    )

@@ -1,0 +1,73 @@
+"""An evaluation as a person reads it in a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gmmrec.runtime.tables import plain_table
+
+# Each figure's title, and whether it is a share. The others are in years.
+METRICS = {
+    "accuracy": ("accuracy", True),
+    "mean_recall": ("mean recall", True),
+    "one_level_deviation": ("one-level deviation", True),
+    "two_level_deviation": ("two-level deviation or more", True),
+    "mean_deviation": ("mean deviation of the group's middle", False),
+    "gender_accuracy": ("gender accuracy", True),
+    "age_mae": ("mean absolute error of the age", False),
+    "interval_coverage": ("ages inside the 90 % interval", True),
+    "interval_width": ("mean width of the interval", False),
+}
+
+
+def amount(value: float | None, share: bool) -> str:
+    return "" if value is None else f"{100 * value:.1f} %" if share else f"{value:.1f} years"
+
+
+def with_interval(figure: Mapping[str, Any], share: bool) -> str:
+    scale = 100 if share else 1
+    return f"{amount(figure['value'], share)} ({scale * figure['low']:.1f}-{scale * figure['high']:.1f})"
+
+
+def evaluation_text(result: Mapping[str, Any]) -> str:
+    """From `Evaluation.as_json()`."""
+    counts, levels = result["counts"], (result["per_utterance"], result["per_speaker"])
+    noise = "" if result["snr_db"] is None else f", with noise added at {result['snr_db']:g} dB"
+    size = f"{counts['utterances']} utterances of {counts['speakers']} speakers"
+    title = f"{result['system']} for {result['task']}: {size}{noise}"
+    rows = [
+        (name, share, [level[key] for level in levels]) for key, (name, share) in METRICS.items() if key in levels[0]
+    ]
+    rows += [
+        (f"recall of {label}", True, [level["recall"][label] for level in levels])
+        for label in levels[0].get("recall", ())
+    ]
+    cells = [
+        [name, *(cell for figure in pair for cell in (with_interval(figure, share), amount(figure["baseline"], share)))]
+        for name, share, pair in rows
+    ]
+    parts = [title, plain_table(["", "per utterance", "no audio", "per speaker", "no audio"], cells)]
+    for name, level in zip(("utterances", "speakers"), levels, strict=True):
+        if "confusion" in level:
+            lines = [[label, *row] for label, row in zip(result["labels"], level["confusion"], strict=True)]
+            parts.append(plain_table([f"{name}: true \\ answer", *result["labels"]], lines))
+    return "\n\n".join([*parts, "\n".join(footnotes(counts))])
+
+
+def footnotes(counts: Mapping[str, int]) -> list[str]:
+    notes = [
+        "In brackets: 95 % intervals from resampling speakers.",
+        "No audio: always answering the commonest class, or the median age, of the training data.",
+    ]
+    if refused := counts["no_speech"] + counts["too_short"]:
+        notes.append(
+            f"predict would give no answer for {refused} utterances ({counts['no_speech']} no_speech, "
+            f"{counts['too_short']} too_short). They all count here: {counts['given_baseline_answer']} with the "
+            "no-audio answer, as they have no frames, and the rest with the model's."
+        )
+    if counts["unreadable"]:
+        notes.append(f"{counts['unreadable']} unreadable utterances are left out.")
+    if counts["age_is_a_range"]:
+        notes.append(
+            f"{counts['age_is_a_range']} utterances have only a range for their age, and count in no figure in years."
+        )
+    return notes

@@ -1,0 +1,174 @@
+"""Maximum mutual information training by Extended Baum-Welch with I-smoothing.
+
+Utterance r, of T frames, has the class posterior P_rc, proportional to prior_c * exp(scale * score_rc / T). The
+statistics follow the gradient of sum_r weight_r * (T_r / scale) * ln P_r,true. The objective reported is that sum
+over sum_r weight_r * T_r / scale: the mean log posterior of the true class, weighted by length.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gmmrec.gmm.ml import Floors
+from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.gmm.statistics import Statistics
+from gmmrec.gmm.viterbi import ViterbiScorer
+from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.probability import log_softmax
+from gmmrec.runtime.records import require_range
+from gmmrec.runtime.shards import Shards
+
+_SUMS_BYTES = 1 << 20  # Of per-utterance statistics held at once, so that they are weighted while still in cache.
+
+
+@dataclass(frozen=True)
+class MmiSettings:
+    mmi: int = 20  # Iterations.
+    mmi_scale: float = 3.0  # C
+    mmi_caution: float = 2.0  # E: larger takes smaller steps.
+    mmi_smoothing: float = 200.0  # tau, in frames.
+    mmi_weights: bool = True  # Whether the mixture weights are updated too.
+
+    def __post_init__(self) -> None:
+        require_range(self, mmi=(0, 1000), mmi_scale=(1e-3, 1e3), mmi_caution=(1e-3, 1e6), mmi_smoothing=(0, 1e9))
+
+
+@dataclass(frozen=True)
+class Criterion:
+    scale: float
+    log_priors: np.ndarray  # (C,)
+    weights: np.ndarray  # (C,) of an utterance of each class
+
+    def class_scores(self, viterbi: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.scale * viterbi / lengths[:, None] + self.log_priors
+
+    def tally(self, scores: np.ndarray, batch: Batch) -> np.ndarray:
+        """Summable: the objective's numerator and denominator, then the weight of the right answers and of all."""
+        weights = self.weights[batch.labels]
+        own = log_softmax(scores)[np.arange(len(batch)), batch.labels]
+        right = scores.argmax(axis=1) == batch.labels
+        return np.array([weights * batch.lengths @ own, weights @ batch.lengths, weights @ right, weights.sum()])
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """How the models did after so many updates; 0 is the ML models."""
+
+    objective: float
+    accuracy: float
+    dev_objective: float | None = None
+    dev_accuracy: float | None = None
+
+
+@dataclass(frozen=True)
+class MmiState:
+    hmms: tuple[Hmm, ...]  # Next to be measured.
+    best: tuple[Hmm, ...]
+    best_iteration: int = 0
+    iterations: tuple[Iteration, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Totals:
+    sums: np.ndarray  # (2, G, W) numerator and denominator
+    tally: np.ndarray
+
+    def __add__(self, other: "_Totals") -> "_Totals":
+        return _Totals(self.sums + other.sums, self.tally + other.tally)
+
+
+def _accumulate(viterbi: ViterbiScorer, criterion: Criterion, batch: Batch) -> _Totals:
+    scorer = viterbi.scorer
+    sums, scores = np.zeros((2, scorer.gaussians, scorer.width)), np.empty((len(batch), len(scorer.mixtures)))
+    owners = np.repeat(np.arange(len(scorer.mixtures)), [mixture.stop - mixture.start for mixture in scorer.mixtures])
+    step = max(4, _SUMS_BYTES // sums[0].nbytes)
+    for first in range(0, len(batch), step):
+        here = slice(first, first + step)
+        spans = batch.select(here)
+        log_likelihoods, own_sums = scorer.sums(spans, np.arange(len(spans)), len(spans))
+        scores[here] = criterion.class_scores(log_likelihoods + viterbi.transitions(spans.lengths), spans.lengths)
+        shares = np.stack([spans.labels[:, None] == owners, np.exp(log_softmax(scores[here]))[:, owners]])
+        sums += np.einsum("krg,rgw->kgw", shares * criterion.weights[spans.labels, None], own_sums)
+    return _Totals(sums, criterion.tally(scores, batch))
+
+
+def _tally(viterbi: ViterbiScorer, criterion: Criterion, batch: Batch) -> np.ndarray:
+    return criterion.tally(criterion.class_scores(viterbi(batch), batch.lengths), batch)
+
+
+def measure(shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion) -> tuple[float, float]:
+    """The objective and the accuracy."""
+    return _ratios(shards.sum(partial(_tally, ViterbiScorer(hmms), criterion)))
+
+
+def _ratios(tally: np.ndarray) -> tuple[float, float]:
+    return float(tally[0] / tally[1]), float(tally[2] / tally[3])
+
+
+def collect(
+    shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion
+) -> tuple[list[tuple[Statistics, Statistics]], tuple[float, float]]:
+    """Each class's numerator and denominator statistics, with what `measure` would return."""
+    viterbi = ViterbiScorer(hmms)
+    totals = shards.sum(partial(_accumulate, viterbi, criterion))
+    numerator, denominator = map(viterbi.scorer.decode, totals.sums)
+    return [(numerator[mixture], denominator[mixture]) for mixture in viterbi.scorer.mixtures], _ratios(totals.tally)
+
+
+def update(gmm: Gmm, numerator: Statistics, denominator: Statistics, floors: Floors, settings: MmiSettings) -> Gmm:
+    mean, variance = gmm.means, gmm.variances
+    counts = numerator.counts[:, None]
+    boost = 1 + np.divide(settings.mmi_smoothing, counts, out=np.zeros_like(counts), where=counts > 1e-3)
+    n = boost * counts - denominator.counts[:, None]
+    first = boost * numerator.first - denominator.first
+    # Around the old mean.
+    x = first - n * mean
+    s = boost * numerator.second - denominator.second - (first + x) * mean
+    # The least D that keeps a variance positive is the larger root of variance D^2 + (s + n variance) D + n s - x^2.
+    roots = (np.sqrt((s - n * variance) ** 2 + 4 * variance * x**2) - s - n * variance) / (2 * variance)
+    d = np.maximum(settings.mmi_caution * denominator.counts[:, None], 2 * roots.max(axis=1, keepdims=True))
+    fed = n + d > 1e-3
+    total = np.where(fed, n + d, 1)
+    step = np.where(fed, x / total, 0)
+    variances = np.maximum(np.where(fed, (s + d * variance) / total - step**2, variance), floors.variance)
+    weights = (
+        _update_weights(gmm.weights, numerator.counts, denominator.counts) if settings.mmi_weights else gmm.weights
+    )
+    return Gmm(floors.apply_to_weights(weights), mean + step, variances)
+
+
+def _update_weights(weights: np.ndarray, numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    """Maximise sum(numerator ln w' - denominator w' / w) over the weights w', by Povey's fixed point."""
+    ratios = np.divide(denominator, weights, out=np.zeros_like(weights), where=weights > 0)
+    for _ in range(50):
+        weights = numerator + (ratios.max() - ratios) * weights
+        weights = weights / weights.sum()
+    return weights
+
+
+def train_mmi(
+    shards: Shards[Batch],
+    dev: Shards[Batch] | None,
+    criterion: Criterion,
+    floors: Floors,
+    settings: MmiSettings,
+    state: MmiState,
+) -> Iterator[MmiState]:
+    """Yield the state after each iteration. `best` is the models that do best on `dev`, or else the latest."""
+    yield state
+    for number in range(len(state.iterations), settings.mmi + 1):
+        hmms = following = state.hmms
+        if number < settings.mmi:
+            statistics, figures = collect(shards, hmms, criterion)
+            following = tuple(
+                Hmm(update(hmm.gmm, *pair, floors, settings), hmm.exit)
+                for hmm, pair in zip(hmms, statistics, strict=True)
+            )
+        else:
+            figures = measure(shards, hmms, criterion)
+        iterations = (*state.iterations, Iteration(*figures, *(measure(dev, hmms, criterion) if dev else ())))
+        best = max(range(number + 1), key=lambda n: (iterations[n].dev_objective or 0, n))
+        state = MmiState(following, hmms if best == number else state.best, best, iterations)
+        yield state

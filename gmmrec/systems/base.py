@@ -1,0 +1,78 @@
+"""The protocol that every system follows."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from gmmrec.corpus.targets import Targets
+from gmmrec.features.extractor import Extractor
+from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.records import Family
+from gmmrec.systems.names import SYSTEMS
+
+if TYPE_CHECKING:
+    from gmmrec.systems.examples import TrainingJob
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A system's verdict on N utterances or pools, before calibration."""
+
+    classes: np.ndarray  # (N, C) higher is likelier, with the class priors in; the largest is the decision
+    seconds: np.ndarray  # (N,) how much sound the verdict rests on
+    ages: np.ndarray | None = None  # (N,) years, from a system that regresses
+
+    @classmethod
+    def join(cls, parts: "list[Scores]") -> "Scores":
+        ages = None if parts[0].ages is None else np.concatenate([part.ages for part in parts])
+        return cls(
+            np.concatenate([part.classes for part in parts]), np.concatenate([part.seconds for part in parts]), ages
+        )
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For calibration: scores of speakers whom the scorer did not train on, as single utterances and pooled."""
+
+    scores: Scores
+    targets: Targets
+
+
+@dataclass(frozen=True)
+class Trained:
+    recogniser: "Recogniser"
+    # If None, dev is scored; without dev, a second recogniser is trained on some speakers to score the others.
+    held_out: HeldOut | None = None
+    log: dict[str, Any] = field(default_factory=dict)  # JSON values, kept in the model file.
+
+
+class Recogniser(Family):
+    """A trained system: a frozen dataclass of arrays, numbers and other dataclasses, which is all a model file holds.
+
+    Scoring has two steps. `evidence` turns frames into a vector that adds up over the pieces of a recording and the
+    utterances of a speaker; `decide` turns such sums into scores.
+    """
+
+    members: ClassVar[dict[str, str]] = SYSTEMS
+    Settings: ClassVar[Any]  # A frozen dataclass with defaults for all its fields, one of them `front_end`.
+    regresses: ClassVar[bool] = False  # Whether it gives years itself. If not, `--task age` gets age groups.
+    least_speech_seconds: ClassVar[float] = 0.3
+
+    front_end: Extractor
+
+    @classmethod
+    def train(cls, job: "TrainingJob") -> Trained:
+        raise NotImplementedError
+
+    def evidence(self, batch: Batch) -> np.ndarray:
+        """(R, K), one row per span. It is called from several threads at once."""
+        raise NotImplementedError
+
+    def decide(self, evidence: np.ndarray) -> Scores:
+        """From (N, K) sums, each of at least one span."""
+        raise NotImplementedError
+
+    def describe(self) -> str:
+        """Its size, in a few words."""
+        raise NotImplementedError

@@ -1,0 +1,76 @@
+"""From scores to probabilities that mean what they say, learnt on speakers whom the system did not train on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gmmrec.runtime.probability import log_softmax
+
+_HALF_TRUST_SECONDS = (0.5, 1.0, 2.0, 4.0, 8.0)
+
+
+def fit_logit_weights(terms: np.ndarray, classes: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, float]:
+    """The weights (K,) that make softmax(terms @ weights) fit best, and its loss. `terms` is (N, C, K).
+
+    Every speaker counts once. As in Platt's method the targets are softened by one imagined mistake, so that a few
+    speakers, all of them right, do not lead to certainty.
+    """
+    _, speaker, repeats = np.unique(speakers, return_inverse=True, return_counts=True)
+    importance = 1 / repeats[speaker] / len(repeats)
+    doubt = 1 / (len(repeats) + 2)
+    wanted = np.eye(terms.shape[1])[classes] * (1 - doubt) + doubt / terms.shape[1]
+
+    def loss(weights: np.ndarray) -> float:
+        return float(-importance @ (wanted * log_softmax(terms @ weights)).sum(axis=1))
+
+    weights = np.zeros(terms.shape[2])
+    for _ in range(50):  # Newton's method; the loss is convex.
+        probabilities = np.exp(log_softmax(terms @ weights))
+        centred = terms - np.einsum("nc,nck->nk", probabilities, terms)[:, None]
+        gradient = np.einsum("nc,nck->k", importance[:, None] * (probabilities - wanted), centred)
+        hessian = np.einsum("nck,ncj->kj", (importance[:, None] * probabilities)[..., None] * centred, centred)
+        step = np.linalg.solve(hessian + 1e-9 * (1 + hessian.trace()) * np.eye(len(weights)), gradient)
+        if step @ gradient < 1e-9:
+            break
+        before = loss(weights)
+        while loss(weights - step) > before:
+            step /= 2
+        weights -= step
+    return weights, loss(weights)
+
+
+@dataclass(frozen=True)
+class ClassCalibration:
+    """probabilities = softmax(gain * trust * scores + offsets), where trust = seconds / (seconds + half_trust_seconds).
+
+    Without offsets, the likeliest class is the system's own decision.
+    """
+
+    gain: float = 1.0
+    half_trust_seconds: float = 0.0
+    offsets: np.ndarray | None = None  # (C,)
+
+    @classmethod
+    def fit(
+        cls,
+        scores: np.ndarray,
+        seconds: np.ndarray,
+        classes: np.ndarray,
+        speakers: np.ndarray,
+        log_priors: np.ndarray | None = None,
+    ) -> Self:
+        """With `log_priors`, probabilities fall back to those priors where the scores say little."""
+        fits = []
+        for half in _HALF_TRUST_SECONDS:
+            trust = (seconds / (seconds + half))[:, None]
+            extra = [] if log_priors is None else [np.broadcast_to(log_priors, scores.shape)]
+            weights, loss = fit_logit_weights(np.stack([trust * scores, *extra], axis=2), classes, speakers)
+            # A gain of 0 or less means that the scores are of no use; a tiny one still keeps their order.
+            gain = max(float(weights[0]), 1e-3 / (1e-3 + float(scores.std(axis=1).mean())))
+            fits.append((loss, cls(gain, half, None if log_priors is None else weights[1] * log_priors)))
+        return min(fits, key=lambda fit: fit[0])[1]
+
+    def probabilities(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        trust = (seconds / (seconds + self.half_trust_seconds))[:, None]
+        return np.exp(log_softmax(self.gain * trust * scores + (0 if self.offsets is None else self.offsets)))

@@ -1,0 +1,104 @@
+"""What a system is given to learn from."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from gmmrec.audio.noise import Effect
+from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.task import Task
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import DataError
+from gmmrec.features.extraction import Extraction
+from gmmrec.features.store import FeatureStore, sum_by_row
+from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.checkpoint import Checkpoint
+from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.shards import Shards
+from gmmrec.systems.base import HeldOut, Recogniser, Scores
+
+MAX_LOST_SHARE = 0.05
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled utterances with their frames. Arrays have a row for every utterance; only the `used` ones count."""
+
+    utterances: Sequence[Utterance]
+    targets: Targets
+    extraction: Extraction
+    store: FeatureStore
+    used: np.ndarray  # bool
+
+    @classmethod
+    def extract(cls, task: Task, utterances: Sequence[Utterance], targets: Targets, extraction: Extraction) -> Self:
+        """Name each utterance that gives no frames, and raise DataError if too many do."""
+        wanted = np.flatnonzero((targets.classes >= 0) | task.years).tolist()
+        utterances, targets = [utterances[row] for row in wanted], targets[wanted]
+        store = FeatureStore.build(utterances, extraction)
+        lost = np.flatnonzero(store.inventory.frames == 0).tolist()
+        for row in lost:
+            reason = store.inventory.failures.get(row, f"{utterances[row].audio}: too short, or without speech")
+            logger.warning("skipped %s: %s", utterances[row].id, reason)
+        if len(lost) > MAX_LOST_SHARE * len(utterances):
+            raise DataError(
+                f"{len(lost)} of {len(utterances)} utterances are unusable, over the {MAX_LOST_SHARE:.0%} allowed"
+            )
+        if len(lost):
+            logger.warning("skipped %d of %d utterances", len(lost), len(utterances))
+        return cls(utterances, targets, extraction, store, store.inventory.frames > 0)
+
+    def subset(self, keep: np.ndarray) -> "Examples":
+        return replace(self, used=self.used & keep)
+
+    def degraded(self, effect: Callable[[Utterance], Effect]) -> "Examples":
+        """The same utterances, with the frames of each taken after its effect. Rows stay as they are."""
+        changed = [utterance._replace(effect=effect(utterance)) for utterance in self.utterances]
+        store = FeatureStore.build(changed, self.extraction, self.used)
+        return replace(self, store=store, used=store.inventory.frames > 0)
+
+    def class_counts(self, classes: int) -> np.ndarray:
+        return np.bincount(self.targets.classes[self.used & (self.targets.classes >= 0)], minlength=classes)
+
+    def shards(self, labels: np.ndarray | int | None = None) -> Shards[Batch]:
+        """The used utterances, labelled by class or by `labels`. Those labelled -1 are left out."""
+        return self.store.labelled(np.where(self.used, self.targets.classes if labels is None else labels, -1))
+
+    def spans(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each used utterance's row and frames; one of over five minutes comes in pieces."""
+        for batch in self.shards(0).map(partial(Batch.select, spans=slice(None))):
+            yield from zip(batch.rows.tolist(), batch, strict=True)
+
+    def sums(self, per_span: Callable[[Batch], np.ndarray]) -> np.ndarray:
+        """(utterances, K): the (R, K) values of `per_span` added up by utterance, and 0 for the unused."""
+        return sum_by_row(len(self.used), self.shards(0).map(partial(_with_rows, per_span)))
+
+    def held_out(self, recogniser: Recogniser) -> HeldOut:
+        """What a recogniser that has never met these speakers makes of them."""
+        evidence, targets = self.sums(recogniser.evidence)[self.used], self.targets[self.used]
+        pools, pool_targets = targets.by_speaker()
+        pooled = sum_by_row(len(pool_targets), [(pools, evidence)])
+        scores = Scores.join([recogniser.decide(evidence), recogniser.decide(pooled)])
+        return HeldOut(scores, Targets.join([targets, pool_targets]))
+
+
+def _with_rows(per_span: Callable[[Batch], np.ndarray], batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    return batch.rows, per_span(batch) if len(batch) else np.empty((0, 0))
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    task: Task
+    train: Examples  # Every class has at least one used utterance.
+    dev: Examples | None
+    settings: Any  # The system's Settings.
+    equal_priors: bool | None  # None leaves the choice to the system.
+    runtime: Runtime
+    checkpoint: Checkpoint
+    logger: logging.Logger  # For progress. It is silent while the second recogniser is trained for calibration.
