@@ -1,0 +1,161 @@
+"""The back end's two kinds of answer. Each is a ridge regression, and a small correction fitted to held-out outputs."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gmmrec.corpus.labels import OLDEST
+from gmmrec.corpus.targets import Targets
+from gmmrec.runtime.probability import log_softmax
+from gmmrec.systems.backend_ridge import Design, Linear, fit_ridge
+
+_AGE_SHIFT = 10.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
+_CHILD_UNDER = 16
+_LEAST_EXPERT_SPEAKERS = 15
+_ADULT_KINSHIP = 0.6  # How much women's ageing says about men's.
+_HALF_TRUST_SECONDS = 3.0
+
+
+def speaker_shares(speakers: np.ndarray) -> np.ndarray:
+    """Weights under which every speaker counts once."""
+    _, speaker, repeats = np.unique(speakers, return_inverse=True, return_counts=True)
+    return 1 / repeats[speaker]
+
+
+def _doubt(seconds: np.ndarray) -> np.ndarray:
+    """(N, 1) near 1 for a moment of speech, and near 0 for plenty."""
+    return (_HALF_TRUST_SECONDS / (seconds + _HALF_TRUST_SECONDS))[:, None]
+
+
+@dataclass(frozen=True)
+class ClassHead:
+    """logits = gain * outputs + [1, cues] @ mixing, where the gain depends on the length of speech."""
+
+    linear: Linear
+    gains: np.ndarray  # (2,) the log of the gain, and its change with doubt
+    mixing: np.ndarray  # (1 + cues, C)
+
+    @classmethod
+    def fit(
+        cls, design: Design, classes: np.ndarray, seconds: np.ndarray, cues: np.ndarray, ridge: float, equal: bool
+    ) -> tuple[Self, np.ndarray]:
+        """Also return held-out log probabilities (N, C). Class -1 is unknown; `cues` (N, Q) are held out too."""
+        from scipy.optimize import minimize
+
+        known, learnt = classes >= 0, design.kernel.shape[1]
+        wanted = np.eye(classes.max() + 1)[classes] * known[:, None]
+        shares = speaker_shares(design.speakers) * known
+        priors = shares @ wanted / shares.sum()
+        balance = wanted @ (1 / priors) / len(priors)
+        importance = speaker_shares(design.speakers[:learnt]) * np.sqrt(balance[:learnt]) / ridge
+        linear, outputs = fit_ridge(design, wanted[:learnt], importance)
+
+        shares = shares * balance if equal else shares
+        terms, doubt = np.column_stack([np.ones(len(cues)), cues]), _doubt(seconds)
+        # What is believed before the held-out speakers are heard. With a handful of them, it is what remains.
+        start = np.zeros(2 + terms.shape[1] * len(priors))
+        start[0] = np.log(8)
+        start[2 : 2 + len(priors)] = 0 if equal else np.log(priors) / 2
+        stiffness = np.where(np.arange(len(start)) < 2, 2.0, 1.0)
+
+        def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+            scaled = np.exp(values[0] + values[1] * doubt) * outputs
+            logs = log_softmax(scaled + terms @ values[2:].reshape(-1, len(priors)))
+            errors = shares[:, None] * (np.exp(logs) - wanted)
+            by_gain = (errors * scaled).sum(axis=1)
+            gradient = np.concatenate([[by_gain.sum(), by_gain @ doubt[:, 0]], (terms.T @ errors).ravel()])
+            pull = stiffness * (values - start)
+            return pull @ (values - start) / 2 - shares @ (wanted * logs).sum(axis=1), gradient + pull
+
+        values = minimize(loss, start, jac=True, method="L-BFGS-B").x
+        head = cls(linear, values[:2], values[2:].reshape(-1, len(priors)))
+        return head, head._correct(outputs, seconds, cues)
+
+    def __call__(self, vectors: np.ndarray, seconds: np.ndarray, cues: np.ndarray) -> np.ndarray:
+        """(N, C) log probabilities."""
+        return self._correct(self.linear(vectors), seconds, cues)
+
+    def _correct(self, outputs: np.ndarray, seconds: np.ndarray, cues: np.ndarray) -> np.ndarray:
+        gain = np.exp(self.gains[0] + self.gains[1] * _doubt(seconds))
+        return log_softmax(gain * outputs + self.mixing[0] + cues @ self.mixing[1:])
+
+
+@dataclass(frozen=True)
+class AgeHead:
+    """Experts for children, women and men behind a soft gate, as far as the data has enough of each."""
+
+    gate: ClassHead | None
+    experts: Linear  # Each gives ln(age + shift) less its centre.
+    centres: np.ndarray  # (E,)
+    corrections: np.ndarray  # (E, 4) an offset and a slope, and their changes with doubt
+    limits: np.ndarray  # (2,) years
+
+    @classmethod
+    def fit(cls, design: Design, targets: Targets, seconds: np.ndarray, ridge: float) -> tuple[Self, np.ndarray]:
+        """Also return held-out ages (N,)."""
+        learnt, (groups, kinship) = design.kernel.shape[1], _plan_experts(targets)
+        gate, gates = None, np.zeros((len(groups), 1))
+        if len(kinship) > 1:
+            gate, gates = ClassHead.fit(design, groups, seconds, np.empty((len(groups), 0)), ridge, equal=False)
+        groups = np.where(groups < 0, gates.argmax(axis=1), groups)
+        warped, shares = np.log(targets.ages + _AGE_SHIFT), speaker_shares(targets.speakers)
+        centres = np.bincount(groups, shares * warped) / np.bincount(groups, shares)
+        wanted = warped - centres[groups]
+        importance = speaker_shares(targets.speakers[:learnt]) / ridge
+        experts, outputs = fit_ridge(design, wanted[:learnt, None], importance, kinship[groups[:learnt]])
+        terms = _correction_terms(outputs, seconds)
+        corrections = [
+            _fit_correction(terms[own, expert], wanted[own], shares[own])
+            for expert, own in enumerate(groups == np.arange(len(kinship))[:, None])
+        ]
+        limits = np.array([0.8 * targets.ages.min(), min(1.1 * targets.ages.max(), OLDEST)])
+        head = cls(gate, experts, centres, np.array(corrections), limits)
+        return head, head._blend(gates, outputs, seconds)
+
+    def __call__(self, vectors: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """(N,) years."""
+        gates = self.gate(vectors, seconds, np.empty((len(vectors), 0))) if self.gate else np.zeros((len(vectors), 1))
+        return self._blend(gates, self.experts(vectors), seconds)
+
+    def _blend(self, gates: np.ndarray, outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        opinions = self.centres + (_correction_terms(outputs, seconds) * self.corrections).sum(axis=2)
+        # The median of a mixture of distant experts lies near the likeliest one, hence a sharpened gate.
+        warped = (np.exp(log_softmax(2 * gates)) * opinions).sum(axis=1)
+        return np.exp(np.clip(warped, *np.log(self.limits + _AGE_SHIFT))) - _AGE_SHIFT
+
+
+def age_cues(ages: np.ndarray) -> np.ndarray:
+    """(N, 1) estimated ages on the scale that a class head expects."""
+    return 10 * np.log((ages[:, None] + _AGE_SHIFT) / (30 + _AGE_SHIFT))
+
+
+def _plan_experts(targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's expert, or -1 for an adult of unknown gender, and the experts' kinship (E, E)."""
+
+    def enough(*members: np.ndarray) -> bool:
+        return all(len(np.unique(targets.speakers[rows])) >= _LEAST_EXPERT_SPEAKERS for rows in members)
+
+    children = targets.ages < _CHILD_UNDER
+    children &= enough(children, ~children)
+    by_gender = enough(~children & (targets.genders == 0), ~children & (targets.genders == 1))
+    adults = 1 + by_gender
+    kinship = np.eye(adults + children.any())
+    kinship[:adults, :adults] = np.maximum(kinship[:adults, :adults], _ADULT_KINSHIP)
+    return np.where(children, adults, targets.genders if by_gender else 0), kinship
+
+
+def _correction_terms(outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """(N, E, 4)"""
+    doubt = np.broadcast_to(_doubt(seconds), outputs.shape)
+    return np.stack([np.ones_like(outputs), outputs, doubt, doubt * outputs], axis=2)
+
+
+def _fit_correction(terms: np.ndarray, wanted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Least absolute error by reweighting, pulled towards no correction."""
+    neutral, stiffness = np.array([0.0, 1.0, 0.0, 0.0]), np.diag([20.0, 4.0, 20.0, 1.0])
+    values = neutral
+    for _ in range(30):
+        weighted = terms.T * (shares / np.maximum(np.abs(wanted - terms @ values), 0.03))
+        values = np.linalg.solve(weighted @ terms + stiffness, weighted @ wanted + stiffness @ neutral)
+    return values
