@@ -8,9 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from gmmrec.errors import UsageError
+from gmmrec.features.alignment import sounding_at
 from gmmrec.features.extractor import Extractor, Signal
 from gmmrec.features.fft import fft_plan
 from gmmrec.features.mfcc import FULL_SCALE, MfccTables, compute_statics, stack_deltas
+from gmmrec.features.rasta import rasta_filter
+from gmmrec.features.sdc import ShiftedDeltas
+from gmmrec.features.subtraction import subtract_noise
 from gmmrec.runtime.records import require_range
 from gmmrec.runtime.simd import LANES, aligned_zeros, round_up
 
@@ -41,6 +45,11 @@ class FrontEnd(Extractor):
     normalise_energy: bool = True
     energy_scale: float = 0.1
     silence_floor_db: float = 50.0
+    # HTK has none of the rest.
+    vad: bool = False  # Drop the frames in which Sohn's detector finds only the steady noise.
+    denoise: bool = False  # Spectral subtraction.
+    rasta: bool = False
+    sdc: str | None = None  # N-d-P-k: shifted delta cepstra, after the values of `kind`.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", self.kind.upper())
@@ -58,40 +67,74 @@ class FrontEnd(Extractor):
         require_range(self, energy_scale=(0, 100), silence_floor_db=(0, 1000))
         if not 0 <= self._band[0] < self._band[1] <= self.rate / 2:
             raise UsageError(f"low_hz and high_hz must rise within 0-{self.rate / 2:g} Hz, got {self._band}")
+        if self.shifted_deltas and self.shifted_deltas.cepstra > self._spectral_count:
+            raise UsageError(f"sdc {self.sdc} needs more than the {self._spectral_count} coefficients of {self.kind}")
 
     def has(self, qualifier: str) -> bool:
         return qualifier in self.kind.split("_")[1:]
 
     @property
+    def beyond_htk(self) -> list[str]:
+        """The settings in use that no HTK configuration can express."""
+        return [name for name in ("vad", "denoise", "rasta", "sdc") if getattr(self, name)]
+
+    @cached_property
+    def shifted_deltas(self) -> ShiftedDeltas | None:
+        return None if self.sdc is None else ShiftedDeltas.parse(self.sdc)
+
+    @property
     def dimension(self) -> int:
-        return int(self._widths.sum())
+        return int(self._widths.sum()) + (self.shifted_deltas.dimension if self.shifted_deltas else 0)
 
     @property
     def frame_seconds(self) -> float:
         return self._samples(self.shift_ms) / self.rate
 
+    @property
+    def uses_voice(self) -> bool:
+        return self.vad or self.denoise
+
     def extract(self, signal: Signal) -> np.ndarray:
         """(T, dimension) frames; none if the signal is shorter than one window."""
+        frames, kept = self.every_frame(signal)
+        return frames[kept]
+
+    def every_frame(self, signal: Signal) -> tuple[np.ndarray, np.ndarray | slice]:
+        """The frames with the pauses still in, and the index of those that `vad` keeps."""
         tables = self._tables
         count = max(0, (len(signal.samples) - len(tables.window)) // tables.shift + 1)
-        columns = len(tables.transform)
+        kept = sounding_at(signal, self.centres(count)) if self.vad else slice(None)
+        samples = subtract_noise(signal) if self.denoise else signal.samples
+        columns, width = len(tables.transform), int(self._widths.sum())
         statics = np.empty((round_up(count), columns), np.float32)
         scratch = aligned_zeros(2 * self._fft_size + self.channels + columns + 1, LANES)
-        compute_statics(signal.samples, tables, fft_plan(self._fft_size), scratch, statics)
+        compute_statics(samples, tables, fft_plan(self._fft_size), scratch, statics)
         statics = statics[:count]
-        if count:
-            self._normalise(statics)
-        frames = np.empty(count * self.dimension + LANES, np.float32)
+        if not count:
+            return np.empty((0, self.dimension), np.float32), kept
+        self._normalise(statics, kept)
+        frames = np.empty(count * width + LANES, np.float32)
         stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, count, columns), np.float32), frames)
-        return frames[:-LANES].reshape(count, self.dimension)
+        frames = frames[:-LANES].reshape(count, width)
+        if self.shifted_deltas:
+            from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
+            frames = np.hstack([frames, self.shifted_deltas(from_c0)])
+        return frames, kept
 
-    def _normalise(self, statics: np.ndarray) -> None:
+    def centres(self, count: int) -> np.ndarray:
+        """(count,) the times of the first frames, in seconds."""
+        return np.arange(count) * self.frame_seconds + self._samples(self.window_ms) / 2 / self.rate
+
+    def _normalise(self, statics: np.ndarray, kept: np.ndarray | slice) -> None:
         if self.has("E") and self.normalise_energy:
             energy = statics[:, self._spectral_count]
             below_peak = np.minimum(energy.max() - energy, self.silence_floor_db * math.log(10) / 10)
             energy[:] = 1 - self.energy_scale * below_peak
-        if self.has("Z"):
-            statics[:, : self._spectral_count] -= statics[:, : self._spectral_count].mean(axis=0, dtype=np.float64)
+        spectral = statics[:, : self._spectral_count]
+        if self.rasta:
+            spectral[:] = rasta_filter(spectral)
+        if self.has("Z") and len(spectral[kept]):
+            spectral -= spectral[kept].mean(axis=0, dtype=np.float64)
 
     def _samples(self, milliseconds: float) -> int:
         return int(milliseconds * self.rate / 1000 + 1e-6)
