@@ -21,7 +21,7 @@ _EVIDENCE_WEIGHT, _THRESHOLD = 8.0, 0.08  # The mean log likelihood ratio of a b
 
 
 def detect_activity(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
-    """(T,) whether each frame is active, and (T, BANDS / 8) rows of the noise's power, one per 8 frames."""
+    """(T,) whether each frame is active, and (T,) its power over that of the noise."""
     count = len(spectra.power)
     blocks = -(-count // _BLOCK)
     means, noise = np.empty((2, blocks, BANDS), np.float32)

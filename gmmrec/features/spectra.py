@@ -16,12 +16,14 @@ MARGIN = 384  # Samples of padding at each end of a filtered waveform.
 FFT_SIZE = 512
 FINE_BINS = 128  # Up to 2 kHz, where harmonics are resolved.
 BANDS = 32
-SILENT_POWER = 1e-13  # Far under one step of 16-bit audio; it only keeps divisions and logarithms finite.
+SILENT_POWER = 1e-16  # Far under one step of 16-bit audio; it only keeps divisions and logarithms finite.
 
 _BAND_BINS = FFT_SIZE // 2 // BANDS
 _WINDOW = np.hanning(450)[1:-1]  # 56 ms: nearly three periods of 50 Hz.
 _WINDOW = (_WINDOW / np.sqrt(np.sum(_WINDOW**2) * FFT_SIZE / 2)).astype(np.float32)  # Bins add up to the mean square.
-_AVERAGED = 128  # Taking away the mean of this many samples removes DC and rumble, and keeps 50 Hz.
+# Twice taking away the mean of this many samples removes DC, rumble and mains hum (-34 dB at 50 Hz), which would
+# pass for the pitch. A low voice is still known by its harmonics.
+_AVERAGED = 48
 _PEAK_BLOCK, _PEAK_REACH = 16, 8  # Frames in a block, and blocks on either side.
 
 
@@ -45,13 +47,15 @@ def centre(frame: int) -> int:
 
 def without_rumble(samples: np.ndarray) -> np.ndarray:
     """High-passed samples, with MARGIN more before them and at least as many after."""
-    wave = np.empty(round_up(len(samples)) + 2 * MARGIN + _AVERAGED, np.float32)
+    wave = np.empty(round_up(len(samples)) + 2 * MARGIN + 2 * _AVERAGED, np.float32)
     # Holding the end values, where zeros would not, keeps a DC offset from becoming a step.
-    start = MARGIN + _AVERAGED // 2
+    start = MARGIN + _AVERAGED
     wave[:start], wave[start + len(samples) :] = samples[0], samples[-1]
     wave[start : start + len(samples)] = samples
-    _subtract_moving_mean(wave, np.empty(2048 + _AVERAGED, np.float32))
-    return wave[:-_AVERAGED]
+    for _ in range(2):
+        _subtract_moving_mean(wave, np.empty(2048 + _AVERAGED, np.float32))
+        wave = wave[:-_AVERAGED]
+    return wave
 
 
 @kernel

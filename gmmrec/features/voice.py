@@ -8,6 +8,7 @@ from gmmrec.features.activity import detect_activity
 from gmmrec.features.pitch import track_pitch
 from gmmrec.features.spectra import BANDS, FRAME_SECONDS, compute_spectra, frame_count
 from gmmrec.features.speech import find_speech
+from gmmrec.features.traits import frame_traits
 
 
 @dataclass(frozen=True)
@@ -32,5 +33,6 @@ def analyse_voice(samples: np.ndarray) -> Voice:
         return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
     spectra = compute_spectra(samples)
     f0, strength = track_pitch(spectra)
-    active, _ = detect_activity(spectra)
-    return Voice(f0, strength, active, find_speech(spectra, f0, strength, active), spectra.bands)
+    active, snr = detect_activity(spectra)
+    speech = find_speech(frame_traits(spectra, f0, strength, snr), f0 > 0, active, spectra.under_peak)
+    return Voice(f0, strength, active, speech, spectra.bands)
