@@ -1,0 +1,88 @@
+"""HTK master label files."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gmmrec.corpus.lists import numbered_lines
+from gmmrec.errors import DataError
+from gmmrec.interop.htk_names import STRING, quote, unquote
+
+HEADER = "#!MLF!#"
+_WORD = re.compile(STRING)
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+
+
+class Mark(NamedTuple):
+    """One line of a transcription. Times are in units of 100 ns."""
+
+    label: str
+    start: int | None = None
+    end: int | None = None
+    score: float | None = None
+
+
+class Transcription(NamedTuple):
+    pattern: str  # Such as */f01.lab
+    alternatives: list[list[Mark]]  # Best first.
+    line: int = 0
+
+    @property
+    def name(self) -> str:
+        """The pattern without its folder and extension."""
+        return os.path.splitext(self.pattern.rpartition("/")[2])[0]  # noqa: PTH122
+
+
+def read_mlf(path: str | os.PathLike[str]) -> list[Transcription]:
+    """Raises DataError."""
+    lines = numbered_lines(Path(path))
+    if next(lines, (0, ""))[1].upper() != HEADER:
+        raise DataError(f"{path}:1: a master label file starts with {HEADER}")
+    transcriptions: list[Transcription] = []
+    current = None
+    for number, line in lines:
+        if current is None and line == HEADER:  # Several files joined into one.
+            continue
+        words = _WORD.findall(line)
+        if current is None:
+            if len(words) != 1 or line == ".":
+                fault = f"search paths ({words[1]}) are not supported" if words[1:2] in (["->"], ["=>"]) else None
+                raise DataError(f"{path}:{number}: {fault or f'expected a file name in quotes, got {line!r}'}")
+            current = Transcription(unquote(words[0]), [[]], number)
+        elif line == ".":
+            transcriptions.append(current)
+            current = None
+        elif line == "///":
+            current.alternatives.append([])
+        elif not words or re.fullmatch(r'".*\.(lab|rec)"', line):
+            raise DataError(f"{path}:{number}: expected a label, or the full stop that ends {current.pattern}")
+        else:
+            current.alternatives[-1].append(_mark(words))
+    if current:
+        raise DataError(f"{path}:{current.line}: {current.pattern} does not end with a full stop on its own line")
+    return transcriptions
+
+
+def format_mlf(transcriptions: Iterable[Transcription]) -> Iterator[str]:
+    """The lines, as HVite writes them."""
+    yield HEADER
+    for transcription in transcriptions:
+        yield quote(transcription.pattern)
+        for number, marks in enumerate(transcription.alternatives):
+            yield from ["///"] * (number > 0)
+            for label, start, end, score in marks:
+                name = label if re.fullmatch(r"[A-Za-z][\w+-]*", label, re.ASCII) else quote(label)
+                fields = start, end, name, None if score is None else f"{score:f}"
+                yield " ".join(str(field) for field in fields if field is not None)
+        yield "."
+
+
+def _mark(words: list[str]) -> Mark:
+    """[start [end]] label [score], then the labels of other levels, which are passed over."""
+    times: list[int | None] = []
+    while len(times) < 2 and len(words) > 1 and re.fullmatch(r"\d{1,18}(\.\d*)?", words[0]):
+        times.append(int(words.pop(0).partition(".")[0]))
+    start, end = [*times, None, None][:2]
+    return Mark(unquote(words[0]), start, end, float(words[1]) if words[1:] and _NUMBER.fullmatch(words[1]) else None)
