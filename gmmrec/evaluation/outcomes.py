@@ -37,6 +37,7 @@ class Trial:
     speakers: Outcomes
     baseline: Baseline
     failures: dict[str, str]  # Unreadable utterances by id. They count in no figure.
+    listed: list[Utterance]  # The rows of `utterances`, for their other labels.
 
 
 def run_trial(
@@ -78,6 +79,7 @@ def run_trial(
         _outcomes(model, baseline, pooled, pool_names, pool_targets),
         baseline,
         failures,
+        [utterance for utterance in utterances if utterance.id not in failures],
     )
 
 

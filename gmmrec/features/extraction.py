@@ -74,7 +74,7 @@ class Chunk:
         return Chunk(replace(self.batch, rows=np.array(rows)[self.batch.rows]), notes, self.last)
 
 
-def plan_shards(utterances: Sequence[Utterance], wanted: np.ndarray | None = None) -> list[Shard]:
+def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.ndarray | None = None) -> list[Shard]:
     """Shards depend on the data alone, never on the number of workers, so sums come out the same."""
     by_recording: dict[object, list[int]] = {}
     for row, utterance in enumerate(utterances):
@@ -91,9 +91,17 @@ def plan_shards(utterances: Sequence[Utterance], wanted: np.ndarray | None = Non
         groups[-1] += rows
         size += _file_size(first.audio)
     return [
-        Shard(len(groups) - n, rows, [utterances[row]._replace(labels=None) for row in rows])
+        Shard(len(groups) - n, rows, [_portable(utterances[row], runtime) for row in rows])
         for n, rows in enumerate(groups, 1)
     ]
+
+
+def _portable(utterance: Utterance, runtime: Runtime) -> Utterance:
+    """Without its directory's lists; for a cluster, also without a path from this working directory."""
+    audio = utterance.audio
+    if runtime.scheduler is not None and isinstance(audio, Recording):
+        audio = replace(audio, path=os.path.abspath(audio.path))  # noqa: PTH100
+    return utterance._replace(audio=audio, labels=None)
 
 
 def _file_size(source: Source | None) -> int:

@@ -53,9 +53,9 @@ class FeatureStore:
     @classmethod
     def build(cls, utterances: Sequence[Utterance], extraction: Extraction, wanted: np.ndarray | None = None) -> Self:
         """Extract the utterances, or those that the mask `wanted` picks."""
-        plans = share_out(plan_shards(utterances, wanted), extraction.runtime)
-        extracted = plans.derive(
-            partial(_extract, replace(extraction, runtime=extraction.runtime.local()), Shelf()), title="features"
+        plans = share_out(plan_shards(utterances, extraction.runtime, wanted), extraction.runtime)
+        extracted = plans.compute(
+            partial(_extract, replace(extraction, runtime=extraction.runtime.local()), Shelf()), "features"
         )
         reports = list(extracted.map(_report))
         for notes, _, _ in reports:

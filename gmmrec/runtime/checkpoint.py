@@ -1,5 +1,6 @@
 """Saving the progress of long training, so that a rerun goes on from there."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable, Iterator
@@ -15,17 +16,17 @@ logger = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """The latest state of each stage of one run. `key` names the run's data and settings; None saves nothing."""
+    """The latest state of each stage of one run. `key` names the run's data and settings. No path, no saving."""
 
-    def __init__(self, path: Path | None = None, key: Callable[[], str | None] = lambda: None) -> None:
-        self._key = key() if path else None
-        self._path = path if self._key else None
+    def __init__(self, path: Path | None = None, key: Callable[[], str] = str) -> None:
+        self._path = path
+        self._key = functools.cache(key)  # A short run never needs it.
         self._states: dict[str, Any] = {}
         self._saved = time.monotonic()
         if self._path:
             try:
                 stored = read_archive(self._path)
-                self._states = stored["states"] if stored["key"] == self._key else {}
+                self._states = stored["states"] if stored["key"] == self._key() else {}
             except (OSError, *DAMAGE):
                 return
             if self._states:
@@ -42,7 +43,7 @@ class Checkpoint:
 
     def _save(self, path: Path) -> None:
         try:
-            write_archive(path, {"key": self._key, "states": self._states})
+            write_archive(path, {"key": self._key(), "states": self._states})
         except OSError as error:
             logger.warning("no checkpoint saved, training goes on: %s", error)
         self._saved = time.monotonic()

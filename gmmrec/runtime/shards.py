@@ -50,7 +50,10 @@ class Shards(Generic[Item]):
     def sum(self, function: Callable[[Item], Result]) -> Result:
         return functools.reduce(operator.add, self.map(function))
 
-    def derive(self, function: Callable[..., Result], *arguments: Sequence[Any], title: str = "") -> "Shards[Result]":
-        """New shards, each `function(item, *its own arguments)`, kept where that item is."""
-        calls = Shards[tuple[Any, ...]](list(zip(self.items, *arguments, strict=True)), self.jobs)
-        return Shards(list(progress(calls.map(lambda call: function(*call)), title, len(self))), self.jobs)
+    def compute(self, function: Callable[[Item], Result], title: str) -> "Shards[Result]":
+        """New shards from a costly function. Each is kept where it was made."""
+        return Shards(list(progress(self.map(function), title, len(self))), self.jobs)
+
+    def derive(self, function: Callable[..., Result], *arguments: Sequence[Any]) -> "Shards[Result]":
+        """New shards from a cheap `function(item, *its own arguments)`, such as a view. It may run on each use."""
+        return Shards([function(*call) for call in zip(self.items, *arguments, strict=True)], self.jobs)

@@ -1,11 +1,13 @@
 """The protocol that every system follows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.utterance import Utterance
 from gmmrec.features.extractor import Extractor
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.records import Family
@@ -64,6 +66,10 @@ class Recogniser(Family):
     @classmethod
     def train(cls, job: "TrainingJob") -> Trained:
         raise NotImplementedError
+
+    def hints(self, utterances: Sequence[Utterance]) -> np.ndarray:
+        """(N,) a number from each utterance's lists, such as its vowel; 0 for none. `evidence` gets it as the label."""
+        return np.zeros(len(utterances), np.int64)
 
     def evidence(self, batch: Batch) -> np.ndarray:
         """(R, K), one row per span. It is called from several threads at once."""

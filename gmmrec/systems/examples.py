@@ -75,13 +75,14 @@ class Examples:
         for batch in self.shards(0).map(partial(Batch.select, spans=slice(None))):
             yield from zip(batch.rows.tolist(), batch, strict=True)
 
-    def sums(self, per_span: Callable[[Batch], np.ndarray]) -> np.ndarray:
+    def sums(self, per_span: Callable[[Batch], np.ndarray], labels: np.ndarray | int = 0) -> np.ndarray:
         """(utterances, K): the (R, K) values of `per_span` added up by utterance, and 0 for the unused."""
-        return sum_by_row(len(self.used), self.shards(0).map(partial(_with_rows, per_span)))
+        return sum_by_row(len(self.used), self.shards(labels).map(partial(_with_rows, per_span)))
 
     def held_out(self, recogniser: Recogniser) -> HeldOut:
         """What a recogniser that has never met these speakers makes of them."""
-        evidence, targets = self.sums(recogniser.evidence)[self.used], self.targets[self.used]
+        evidence = self.sums(recogniser.evidence, recogniser.hints(self.utterances))[self.used]
+        targets = self.targets[self.used]
         pools, pool_targets = targets.by_speaker()
         pooled = sum_by_row(len(pool_targets), [(pools, evidence)])
         scores = Scores.join([recogniser.decide(evidence), recogniser.decide(pooled)])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -72,3 +73,8 @@ class Provenance:
     calibrated_on: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     log: dict[str, Any] = field(default_factory=dict)
+
+
+def short_name(directory: object) -> str:
+    """The last two parts of a path, such as saa/train: enough to tell data apart, and nothing about the machine."""
+    return "/".join(Path(str(directory)).absolute().parts[1:][-2:])

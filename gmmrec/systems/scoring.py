@@ -74,7 +74,8 @@ def score(
     recogniser: Recogniser, utterances: Sequence[Utterance], runtime: Runtime
 ) -> Iterator[tuple[Scored, np.ndarray]]:
     """For each shard in turn, its utterances scored, and their evidence (N, K)."""
-    shards = share_out(plan_shards(utterances), runtime)
+    plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
+    shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
     extraction = Extraction(recogniser.front_end, runtime.local(), listen=True)
     for scored, evidence, notes in progress(
         shards.map(partial(_score_shard, recogniser, extraction)), "scoring", len(shards)
@@ -83,13 +84,16 @@ def score(
         yield scored, evidence
 
 
-def _score_shard(recogniser: Recogniser, extraction: Extraction, shard: Shard) -> tuple[Scored, np.ndarray, Notes]:
+def _score_shard(
+    recogniser: Recogniser, extraction: Extraction, work: tuple[Shard, np.ndarray]
+) -> tuple[Scored, np.ndarray, Notes]:
+    shard, hints = work
     count, notes, parts, spans = len(shard.rows), Notes(), [], []
     for chunk in extraction.chunks(replace(shard, rows=list(range(count)))):
         notes += chunk.notes
         spans.append((chunk.notes, chunk.batch.rows, chunk.batch.lengths))
         if len(chunk.batch):
-            parts.append((chunk.batch.rows, recogniser.evidence(chunk.batch)))
+            parts.append((chunk.batch.rows, recogniser.evidence(chunk.batch.labelled(hints[chunk.batch.rows]))))
     inventory, evidence = Inventory.gather(count, spans), sum_by_row(count, parts)
     scores = recogniser.decide(evidence[inventory.frames > 0]) if inventory.frames.any() else None
     return Scored(np.array(shard.rows), inventory, scores), evidence, notes

@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ from gmmrec.systems.base import HeldOut, Recogniser
 from gmmrec.systems.calibration import ClassCalibration
 from gmmrec.systems.examples import Examples, TrainingJob
 from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import Baseline, Provenance, SpeakerHashes
+from gmmrec.systems.provenance import Baseline, Provenance, SpeakerHashes, short_name
 
 _REHEARSAL_UTTERANCES = 600  # On each side: enough for two or three parameters, and cheap beside the real training.
 _YEAR_BANDS = ((1, 9), (10, 15), (16, 24), (25, 34), (35, 49), (50, 64), (65, 120))
@@ -97,9 +96,7 @@ def train_model(
             "too few speakers to hold any out, so probabilities are not calibrated: add speakers, or give dev data"
         )
     provenance = Provenance(
-        data=tuple(
-            dict.fromkeys("/".join(Path(str(u.labels)).absolute().parts[-2:]) for u in _first_of_each(utterances))
-        ),
+        data=tuple(map(short_name, {id(u.labels): u.labels for u in utterances}.values())),
         utterances=int(train.used.sum()),
         hours=float(hours),
         speakers=speakers,
@@ -110,10 +107,6 @@ def train_model(
         log=trained.log,
     )
     return _calibrate(Model(task, trained.recogniser, provenance=provenance), train.targets[train.used], held_out)
-
-
-def _first_of_each(utterances: Sequence[Utterance]) -> list[Utterance]:
-    return list({id(utterance.labels): utterance for utterance in utterances}.values())
 
 
 def _identify(examples: Examples) -> str:

@@ -1,0 +1,14 @@
+"""Gender, with 20 Gaussians per class."""
+
+from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
+
+from gmmrec.evaluation.recipe import run_recipe
+
+with run_recipe(__file__, __doc__) as recipe:
+    results = both_stages(recipe, "gender", "gender")
+    rows = [
+        ["accuracy", *cells(results), "96.16 %", "97.41 %"],
+        *([f"recall of {label}", *cells(results, label=label), "", ""] for label in results[0]["labels"]),
+        ["accuracy per speaker", *cells(results, level="per_speaker"), "", ""],
+    ]
+    recipe.publish("Gender", METHOD, ["", *COLUMNS, "paper, ML", "paper, MMI"], rows, CONTEXT)
