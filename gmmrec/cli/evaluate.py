@@ -1,28 +1,83 @@
 import json
+import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from gmmrec.cli.options import FILE, runtime_options
+
+if TYPE_CHECKING:
+    from gmmrec.evaluation.summary import Evaluation
+
+logger = logging.getLogger(__name__)
+
+
+def _read_levels(context: click.Context, parameter: click.Parameter, text: str) -> list[float]:
+    from gmmrec.audio.noise import AddedNoise
+
+    try:
+        return [] if text.lower() == "none" else [AddedNoise(float(level)).snr_db for level in text.split(",")]
+    except ValueError:
+        raise click.BadParameter(f"expected ratios in dB such as 20,10,0, or none; got {text!r}") from None
+
+
+def _spare_other_files(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    """With the report's name forgotten, the next argument would be taken for it: the model, or a list."""
+    if path and path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{path} exists and is not an .html file, so it is left as it is")
+    return path
 
 
 @click.command("evaluate")
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-@click.option("--report", type=FILE, metavar="FILE.html", help="Also write a report with plots.")
+@click.option("--report", type=FILE, metavar="FILE.html", callback=_spare_other_files, help="Also write a report.")
+@click.option(
+    "--plots", type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER", help="Save its plots here."
+)
+@click.option("--plot-format", type=click.Choice(["pdf", "png", "svg"]), default="pdf", show_default=True)
+@click.option(
+    "--noise-levels", default="20,10,5,0", show_default=True, metavar="DB,...", callback=_read_levels,
+    help="The levels of the report's noise curve, each of which scores the data again; or none.",
+)  # fmt: skip
 @click.option("--snr", type=float, metavar="DB", help="Add seeded white noise at this signal-to-noise ratio.")
 @click.option("--allow-seen-speakers", is_flag=True, help="Accept speakers that the model was trained on.")
 @runtime_options
 def command(
-    model: str, data: tuple[str, ...], as_json: bool, report: Path | None, snr: float | None,
-    allow_seen_speakers: bool, runtime: dict[str, Any],
+    model: str, data: tuple[str, ...], as_json: bool, report: Path | None, plots: Path | None, plot_format: str,
+    noise_levels: list[float], snr: float | None, allow_seen_speakers: bool, runtime: dict[str, Any],
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
     from gmmrec.api import evaluate
 
     evaluation = evaluate(model, data, snr=snr, allow_seen_speakers=allow_seen_speakers, **runtime)
     click.echo(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
+    if report or plots:
+        from gmmrec.evaluation.report import write_report
+
+        runs = [evaluation, *_at_other_levels(evaluation, noise_levels, runtime)]
+        title = f"{Path(model).name} on {', '.join('/'.join(Path(name).absolute().parts[-2:]) for name in data)}"
+        write_report(report, runs, title, plots=plots, plot_format=plot_format)
+        logger.info("wrote %s", " and ".join(str(path) for path in (report, plots) if path))
     if evaluation.trial.failures:
         raise click.ClickException(f"{len(evaluation.trial.failures)} utterances could not be read")
+
+
+def _at_other_levels(first: "Evaluation", levels: list[float], runtime: dict[str, Any]) -> list["Evaluation"]:
+    """The readable utterances again, clean and in noise. Noise cannot be added to ready-made features."""
+    from gmmrec.api import evaluate
+
+    utterances = [utterance._replace(effect=None) for utterance in first.trial.listed]
+    if not (levels and first.model.recogniser.front_end.reads_audio and all(u.audio for u in utterances)):
+        return []
+    others = [level for level in dict.fromkeys([None, *levels]) if level != first.snr_db]
+    logger.info("scoring at %d more noise levels; --noise-levels none skips this", len(others))
+    package = logging.getLogger("gmmrec")
+    loudness = package.level
+    package.setLevel(logging.ERROR)  # The first run gave every warning.
+    try:
+        return [evaluate(first.model, utterances, snr=level, allow_seen_speakers=True, **runtime) for level in others]
+    finally:
+        package.setLevel(loudness)

@@ -1,0 +1,206 @@
+"""The HTML report of one evaluation, or of several."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from gmmrec.corpus.labels import parse_age
+from gmmrec.corpus.targets import read_labels
+from gmmrec.errors import UsageError
+from gmmrec.evaluation.plots import Plot, main_metric
+from gmmrec.evaluation.plots_outcomes import ages_plot, breakdown_plot, calibration_plot, confusion_plot, coverage_plot
+from gmmrec.evaluation.plots_training import training_plot
+from gmmrec.evaluation.report_comparison import comparison, figure_cell, noise_blocks
+from gmmrec.evaluation.report_page import Chapter, PathLike, Section, table, tag, write_page
+from gmmrec.evaluation.summary import Evaluation, Summary, summarise
+from gmmrec.evaluation.text import METRICS, amount, footnotes, with_interval
+
+LISTED_UTTERANCES = 20
+_HEADLINES = ("accuracy", "age_mae", "gender_accuracy", "mean_recall", "interval_coverage")
+_DURATION_EDGES = (0, 1, 2, 3, 4, 5, 7, 10, 15, 30, 60, np.inf)
+
+
+def write_report(
+    path: PathLike | None,
+    evaluations: Evaluation | Sequence[Evaluation] | Mapping[str, Evaluation | Sequence[Evaluation]],
+    title: str | None = None,
+    notes: Sequence[str] = (),
+    plots: PathLike | None = None,
+    plot_format: str = "pdf",
+) -> None:
+    """Write one self-contained HTML file, unless `path` is None, and each plot into the folder `plots` if it is given.
+
+    A sequence is one model at several noise levels, of which the first is shown in detail. A mapping names several
+    models, and those that did one task on the same utterances are ranked.
+    """
+    given = evaluations if isinstance(evaluations, Mapping) else {"": evaluations}
+    series = {name: [runs] if isinstance(runs, Evaluation) else list(runs) for name, runs in given.items()}
+    if not series or not all(series.values()):
+        raise UsageError("there are no evaluations to report")
+    contests: dict[tuple[str, ...], dict[str, dict[float | None, Any]]] = {}
+    chapters = []
+    for name, runs in series.items():
+        first, levels = runs[0], {run.snr_db: run.as_json() for run in runs}
+        name = name or first.model.recogniser.tag
+        contests.setdefault((first.model.task.name, *first.trial.utterances.ids), {})[name] = levels
+        chapters.append(_chapter(name, first, noise_blocks({name: levels})))
+    rankings = [comparison(key[0], systems) for key, systems in contests.items() if len(systems) > 1]
+    tasks = ", ".join(dict.fromkeys(key[0] for key in contests))
+    title = title or (f"{chapters[0].title} for {tasks}" if len(series) == 1 else f"Evaluations for {tasks}")
+    write_page(path, title, notes, rankings + chapters, plots, plot_format)
+
+
+def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> Chapter:
+    result, counts = evaluation.as_json(), evaluation.counts
+    hours = evaluation.trial.utterances.seconds.sum() / 3600
+    length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
+    added = "" if evaluation.snr_db is None else f", with noise added at {evaluation.snr_db:g} dB"
+    training = training_plot(evaluation.model.provenance.log)
+    sections = [
+        Section("Results", [_headlines(result), *_answers(evaluation)]),
+        Section("Where the errors are", _breakdown(evaluation)),
+        Section("Against noise", noise),
+        Section("Training", [training] if training else []),
+        Section("All figures", [_figures(result), tag("p.note", " ".join(footnotes(counts)))]),
+        Section("The worst errors", _worst(evaluation)),
+        Section("Unreadable utterances", _unreadable(evaluation.trial.failures)),
+        Section("The model", _model(evaluation.model.info())),
+    ]
+    lead = (
+        f"{counts['utterances']} utterances of {counts['speakers']} speakers, {length}{added}. "
+        "Figures are per utterance, with 95 % intervals from resampling speakers."
+    )
+    return Chapter(name, lead, sections)
+
+
+def _headlines(result: Mapping[str, Any]) -> Element:
+    cards = []
+    for key in [key for key in _HEADLINES if key in result["per_utterance"]][:3]:
+        (title, share), figure = METRICS[key], result["per_utterance"][key]
+        lines = [("per speaker", with_interval(result["per_speaker"][key], share))]
+        lines += [
+            ("promised", "90 %") if key == "interval_coverage" else ("no audio", amount(figure["baseline"], share))
+        ]
+        terms = (tag(kind, text) for line in lines for kind, text in zip(("dt", "dd"), line, strict=True))
+        heading = tag("p.title", title.capitalize())
+        cards.append(tag("div.card", heading, tag("p.value", figure_cell(figure, share)), tag("dl", *terms)))
+    return tag("div.cards", *cards)
+
+
+def _figures(result: Mapping[str, Any]) -> Element:
+    levels = result["per_utterance"], result["per_speaker"]
+    rows = [(*METRICS[key], [level[key] for level in levels]) for key in METRICS if key in levels[0]]
+    rows += [
+        (f"recall of {label}", True, [level["recall"][label] for level in levels])
+        for label in levels[0].get("recall", ())
+    ]
+    cells = (
+        [
+            title[:1].upper() + title[1:],
+            *(cell for figure in pair for cell in (figure_cell(figure, share), amount(figure["baseline"], share))),
+        ]
+        for title, share, pair in rows
+    )
+    return table(["Figure", "Per utterance", "No audio", "Per speaker", "No audio"], cells)
+
+
+def _answers(evaluation: Evaluation) -> list[Plot]:
+    task, trial = evaluation.model.task, evaluation.trial
+    outcomes, targets = trial.utterances, trial.utterances.targets
+    plots = []
+    has_ages = "age_mae" in evaluation.per_utterance.figures
+    if has_ages:
+        plots.append(ages_plot({"Per utterance": outcomes, "Per speaker": trial.speakers}, trial.baseline.age))
+    if not task.years:
+        plots.append(confusion_plot(task.labels, evaluation.per_utterance.confusion))
+    subject, probabilities, truth = (
+        ("gender", outcomes.genders, targets.genders)
+        if task.years
+        else ("class", outcomes.probabilities, targets.classes)
+    )
+    # The baseline's answer, which stands in where there are no frames, has no probability.
+    if probabilities is not None and (rows := outcomes.has_frames & (truth >= 0)).any():
+        plots.append(calibration_plot(subject, probabilities[rows], truth[rows], targets.speakers[rows]))
+    return plots + ([coverage_plot(outcomes)] if has_ages else [])
+
+
+def _breakdown(evaluation: Evaluation) -> list[Plot]:
+    trial, outcomes = evaluation.trial, evaluation.trial.utterances
+    if not (metric := main_metric(evaluation.per_utterance.figures)):
+        return []
+    ages = read_labels(trial.listed, "age", parse_age, None)  # A task that has no use for ages may still have them.
+    decades = np.array([age.low // 10 if age and age.low // 10 == age.high // 10 else -1 for age in ages], int)
+    panels = {
+        "By decade of age": {f"{10 * n}-{10 * n + 9}": decades == n for n in np.unique(decades[decades >= 0])},
+        "By gender": {name: outcomes.targets.genders == n for n, name in enumerate(("female", "male"))},
+        "By duration (s)": {
+            f"{low}-{high}" if high < np.inf else f"{low}+": (low <= outcomes.seconds) & (outcomes.seconds < high)
+            for low, high in itertools.pairwise(_DURATION_EDGES)
+        },
+    }
+    measured: dict[str, dict[str, tuple[Summary, int]]] = {}
+    for title, groups in panels.items():
+        for name, rows in groups.items():
+            if (
+                rows.any()
+                and metric in (summary := summarise(evaluation.model.task, outcomes, trial.baseline, rows)).figures
+            ):
+                measured.setdefault(title, {})[name] = summary, len(np.unique(outcomes.targets.speakers[rows]))
+    return [breakdown_plot(metric, measured)]
+
+
+def _worst(evaluation: Evaluation) -> list[Element]:
+    """The largest errors in years, or else the wrong answers that left the least probability for the right one."""
+    task, outcomes = evaluation.model.task, evaluation.trial.utterances
+    targets, cells = outcomes.targets, []
+    if task.years:
+        ages = np.asarray(outcomes.ages)
+        errors = ages[:, 1] - targets.ages
+        header = ["True age", "Estimate", "90 % interval", "Error (years)"]
+        rows = _largest(abs(errors), outcomes.has_frames & targets.exact)
+        for row in rows:
+            low, age, high = ages[row]
+            cells.append([f"{targets.ages[row]:g}", f"{age:.1f}", f"{low:.0f}-{high:.0f}", f"{errors[row]:+.1f}"])
+    else:
+        probabilities, labels = np.asarray(outcomes.probabilities), task.labels
+        answers, on_truth = probabilities.argmax(axis=1), probabilities[np.arange(len(targets)), targets.classes]
+        header = ["True class", "Answer", "Probability of the true class", "Of the answer"]
+        rows = _largest(-on_truth, outcomes.has_frames & (answers != targets.classes))
+        for row in rows:
+            shares = amount(on_truth[row], True), amount(probabilities[row].max(), True)
+            cells.append([labels[targets.classes[row]], labels[answers[row]], *shares])
+    if not rows:
+        return [tag("p.note", "There are none to list.")]
+    lines = (
+        [outcomes.ids[row], *line, f"{outcomes.seconds[row]:.1f} s", outcomes.statuses[row]]
+        for row, line in zip(rows, cells, strict=True)
+    )
+    return [table(["Utterance", *header, "Duration", "Status"], lines)]
+
+
+def _largest(values: np.ndarray, among: np.ndarray) -> list[int]:
+    rows = np.flatnonzero(among)
+    return rows[np.argsort(-values[rows], kind="stable")[:LISTED_UTTERANCES]].tolist()
+
+
+def _unreadable(failures: Mapping[str, str]) -> list[Element]:
+    if not failures:
+        return []
+    listed, more = list(failures.items())[:LISTED_UTTERANCES], len(failures) - LISTED_UTTERANCES
+    return [table(["Utterance", "Reason"], listed, "text"), *([tag("p.note", f"And {more} more.")] if more > 0 else [])]
+
+
+def _model(info: Mapping[str, Any]) -> list[Element]:
+    size = f": {info['utterances']} utterances of {info['speakers']} speakers, {info['hours']:g} hours"
+    facts = {
+        "System": f"{info['system']}, {info['size']}",
+        "Task": info["task"],
+        "Data": ", ".join(info["data"]) + (size if info["utterances"] else ""),
+        "Calibrated on": info["calibrated_on"] or "nothing",
+        "Settings": ", ".join(f"{name}={value}" for name, value in info["settings"].items() if value is not None),
+        "Trained by": info["made_by"],
+    }
+    return [table([], [(name, text) for name, text in facts.items() if text], "text")]

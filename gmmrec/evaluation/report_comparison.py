@@ -1,0 +1,122 @@
+"""The ranking of systems and their accuracy against noise, from results shaped like `Evaluation.as_json()`."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from gmmrec.evaluation.plots import Plot, main_metric
+from gmmrec.evaluation.plots_comparison import level_name, noise_plot, ranking_plot
+from gmmrec.evaluation.report_page import Chapter, Content, PathLike, Section, table, tag, write_page
+from gmmrec.evaluation.text import METRICS, amount, with_interval
+
+Result = Mapping[str, Any]
+# Each system's results by signal-to-noise ratio, with None for clean audio.
+Systems = Mapping[str, Mapping[float | None, Result]]
+
+
+def write_comparison(
+    path: PathLike | None,
+    results: Iterable[Result],
+    title: str = "Benchmark",
+    notes: Sequence[str] = (),
+    plots: PathLike | None = None,
+    plot_format: str = "pdf",
+    overview: Sequence[tuple[str, Sequence[str], Sequence[Sequence[str]]]] = (),
+) -> None:
+    """Write a report with a ranking for each task and test set, after the tables (title, header, rows) of `overview`.
+
+    A result has `system`, `task`, `test`, `snr_db`, `per_utterance` and `per_speaker`. It may name the `metric` to
+    rank by, and give `columns`: more cells for its row of the ranking, by their titles.
+    """
+    contests: dict[str, dict[str, dict[float | None, Result]]] = {}
+    for result in results:
+        systems = contests.setdefault(f"{result['task']} on {result['test']}", {})
+        systems.setdefault(result["system"], {})[result["snr_db"]] = result
+    sections = [Section(heading, [table(header, rows)]) for heading, header, rows in overview]
+    chapters = [Chapter("Overview", "", sections)] if sections else []
+    chapters += [comparison(*contest) for contest in contests.items()]
+    write_page(path, title, notes, chapters, plots, plot_format)
+
+
+def comparison(subject: str, systems: Systems) -> Chapter:
+    """Systems that did one task on the same utterances, ranked at the mildest noise level that most of them met."""
+    title = f"Ranking for {subject}"
+    if not (metric := _shared_metric(systems)):
+        return Chapter(title, f"The labels allow no figure that the systems for {subject} share.", [])
+    levels = _levels(systems)
+    level = max(levels, key=lambda level: sum(level in results for results in systems.values()))
+    name, share = METRICS[metric]
+    ranked = dict(
+        sorted(
+            ((system, results[level]) for system, results in systems.items() if level in results),
+            key=lambda item: item[1]["per_utterance"][metric]["value"] * (-1 if share else 1),
+        )
+    )
+    ordered = {system: systems[system] for system in (*ranked, *systems)}
+    plots = [ranking_plot(metric, {system: result["per_utterance"][metric] for system, result in ranked.items()})]
+    noise = noise_blocks(ordered)
+    lead = (
+        f"Systems for {subject}, by {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
+        "In brackets: 95 % intervals from resampling speakers. No audio: always giving the same answer."
+    )
+    sections = [Section("Ranking", [_ranking_table(metric, ranked), *plots, *noise[:1]])]
+    return Chapter(title, lead, [*sections, Section(f"{name.capitalize()} against noise", noise[1:])])
+
+
+def noise_blocks(systems: Systems) -> list[Element | Plot]:
+    """A plot and its table; nothing unless some system met several noise levels."""
+    metric, levels = _shared_metric(systems), _levels(systems)
+    if not metric or max(map(len, systems.values())) < 2:
+        return []
+    share = METRICS[metric][1]
+    figures = {
+        system: {level: result["per_utterance"][metric] for level, result in results.items()}
+        for system, results in systems.items()
+    }
+    rows = [[name, *(figure_cell(row.get(level), share) for level in levels)] for name, row in figures.items()]
+    if len(rows) > 1:
+        return [noise_plot(metric, figures, levels), table(["System", *map(level_name, levels)], rows)]
+    upright = table(["Noise", METRICS[metric][0].capitalize()], zip(map(level_name, levels), rows[0][1:], strict=True))
+    return [noise_plot(metric, figures, levels), tag("div.half", upright)]
+
+
+def figure_cell(figure: Mapping[str, Any] | None, share: bool) -> Content:
+    if figure is None:
+        return ""
+    value = amount(figure["value"], share)
+    return tag("span", value, tag("small", with_interval(figure, share).removeprefix(value)))
+
+
+def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:
+    share = METRICS[metric][1]
+    also = [
+        key
+        for key in ("accuracy", "mean_recall", "age_mae", "gender_accuracy")
+        if key != metric and any(key in result["per_utterance"] for result in ranked.values())
+    ]
+    extras = list(dict.fromkeys(title for result in ranked.values() for title in result.get("columns", ())))
+    rows = [
+        [
+            f"{rank}. {system}",
+            figure_cell(result["per_utterance"][metric], share),
+            figure_cell(result["per_speaker"].get(metric), share),
+            amount(result["per_utterance"][metric]["baseline"], share),
+            *(amount(result["per_utterance"].get(key, {}).get("value"), METRICS[key][1]) for key in also),
+            *(str(result.get("columns", {}).get(title, "")) for title in extras),
+        ]
+        for rank, (system, result) in enumerate(ranked.items(), 1)
+    ]
+    titles = [title[:1].upper() + title[1:] for title in (*(METRICS[key][0] for key in also), *extras)]
+    return table(["System", "Per utterance", "Per speaker", "No audio", *titles], rows)
+
+
+def _levels(systems: Systems) -> list[float | None]:
+    levels = {level for results in systems.values() for level in results}
+    return sorted(levels, key=lambda level: -math.inf if level is None else -level)
+
+
+def _shared_metric(systems: Systems) -> str | None:
+    results = [result for levels in systems.values() for result in levels.values()]
+    shared = set.intersection(*(set(result["per_utterance"]) for result in results))
+    return results[0]["metric"] if results[0].get("metric") in shared else main_metric(shared)
