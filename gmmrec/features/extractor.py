@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -57,6 +57,10 @@ class Extractor(Family):
     @property
     def uses_voice(self) -> bool:
         return False
+
+    def pinned(self) -> Self:
+        """The same extractor with whatever it names outside itself, such as a model's revision, made definite."""
+        return self
 
     def extract(self, signal: Signal) -> np.ndarray:
         """(T, D) float32, with T = 0 if the signal has nothing to offer."""

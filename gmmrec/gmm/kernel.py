@@ -11,7 +11,7 @@ import numpy as np
 
 from gmmrec.runtime.jit import kernel, subroutine
 from gmmrec.runtime.matrix import MEDIUM, multiply
-from gmmrec.runtime.simd import LANES, exp2, if_greater, load, log, maximum, spread, store, transpose
+from gmmrec.runtime.simd import LANES, exp2, if_greater, load, log, maximum, prefetch, spread, store, transpose
 
 BLOCK = 128
 _FLUSH_FRAMES = 32 * BLOCK  # Sums move from float32 to float64 at least this often.
@@ -36,6 +36,14 @@ class Scratch(NamedTuple):
     posteriors: np.ndarray  # (G, BLOCK)
     logs: np.ndarray  # (BLOCK,)
     sums: np.ndarray  # (G, W)
+
+
+@subroutine
+def _fetch_ahead(frames: np.ndarray, start: int, quarter: int) -> None:
+    """Ask for a quarter of the block at `start`. Spread between the steps, the wait for memory hides behind them."""
+    size = BLOCK // 4 * frames.shape[1]
+    for offset in range(0, size, 16):
+        prefetch(frames, start * frames.shape[1] + quarter * size + offset)
 
 
 @subroutine
@@ -115,9 +123,13 @@ def accumulate(
     for span in range(len(starts)):
         for start in range(starts[span], ends[span], BLOCK):
             count = min(BLOCK, ends[span] - start)
+            upcoming = start + count if start + count < ends[span] else starts[min(span + 1, len(starts) - 1)]
+            _fetch_ahead(frames, upcoming, np.int64(0))
             _expand(frames, start, count, packed, scratch)
+            _fetch_ahead(frames, upcoming, np.int64(1))
             padded = (count + LANES - 1) // LANES * LANES
             multiply(packed.coefficients, scratch.columns, scratch.posteriors, depth, padded, np.bool_(False))
+            _fetch_ahead(frames, upcoming, np.int64(2))
             for mixture in range(len(bounds) - 1):
                 _normalise(bounds[mixture], bounds[mixture + 1], count, packed.least_posterior, wanted, scratch)
                 even = odd = 0.0  # Two chains of additions run at twice the speed of one.
@@ -125,6 +137,7 @@ def accumulate(
                     even += logs[2 * t]
                     odd += logs[2 * t + 1]
                 log_likelihoods[span, mixture] += even + odd + (logs[count - 1] if count % 2 else 0.0)
+            _fetch_ahead(frames, upcoming, np.int64(3))
             if wanted:
                 multiply(scratch.posteriors, scratch.rows, scratch.sums, count, scratch.sums.shape[1], pending > 0)
                 pending += count

@@ -6,7 +6,7 @@ over sum_r weight_r * T_r / scale: the mean log posterior of the true class, wei
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -156,19 +156,22 @@ def train_mmi(
     settings: MmiSettings,
     state: MmiState,
 ) -> Iterator[MmiState]:
-    """Yield the state after each iteration. `best` is the models that do best on `dev`, or else the latest."""
+    """Yield the state after each iteration. `best` has the highest objective, on `dev` if there is one."""
     yield state
     for number in range(len(state.iterations), settings.mmi + 1):
         hmms = following = state.hmms
         if number < settings.mmi:
             statistics, figures = collect(shards, hmms, criterion)
+            # A fall in the objective means that a step overshot. Each one halves the steps that follow.
+            falls = int((np.diff([*(done.objective for done in state.iterations), figures[0]]) < 0).sum())
+            careful = replace(settings, mmi_caution=min(settings.mmi_caution * 2.0**falls, 1e6))
             following = tuple(
-                Hmm(update(hmm.gmm, *pair, floors, settings), hmm.exit)
+                Hmm(update(hmm.gmm, *pair, floors, careful), hmm.exit)
                 for hmm, pair in zip(hmms, statistics, strict=True)
             )
         else:
             figures = measure(shards, hmms, criterion)
         iterations = (*state.iterations, Iteration(*figures, *(measure(dev, hmms, criterion) if dev else ())))
-        best = max(range(number + 1), key=lambda n: (iterations[n].dev_objective or 0, n))
+        best = max(range(number + 1), key=lambda n: iterations[n].dev_objective or iterations[n].objective)
         state = MmiState(following, hmms if best == number else state.best, best, iterations)
         yield state

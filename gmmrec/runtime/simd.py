@@ -125,6 +125,20 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start fetching a cache line. A position beyond the array is harmless."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, number(0), number(2), number(1)])  # Data to be read, into the second level.
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, target_start: Any, target_stride: Any) -> Any:
     """Copy a square of LANES x LANES values, rows `stride` apart, so that its rows become columns."""
 

@@ -67,6 +67,7 @@ def train_model(
     dev_targets = read_targets(task, dev) if dev else None
     _require_classes(task, targets.classes)
 
+    settings = replace(settings, front_end=settings.front_end.pinned())
     extraction = Extraction(settings.front_end, runtime)
     train = Examples.extract(task, utterances, targets, extraction)
     _require_classes(task, train.targets.classes[train.used])
