@@ -6,6 +6,7 @@ import numpy as np
 
 PIECE_SECONDS = 300  # A longer utterance is analysed in pieces, which bounds memory.
 SHORTEST_LAST_PIECE_SECONDS = 30
+MAX_OVERRUN_SECONDS = 0.5  # As in Kaldi, a segment may end this long after its recording.
 
 
 class _Buffer:

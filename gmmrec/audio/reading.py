@@ -1,79 +1,124 @@
-"""Decoding a source into mono float32 blocks, so that a recording of any length fits in memory."""
+"""Reading a source as mono float32 blocks, so that a recording of any length fits in memory."""
 
-import io
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import soundfile
 
+from gmmrec.audio.decoded import Decoded
+from gmmrec.audio.decoding import decode
+from gmmrec.audio.mixing import mix_down
 from gmmrec.audio.resampling import resample_blocks
-from gmmrec.audio.sources import Command, Encoded, Source, Waveform
+from gmmrec.audio.sources import Source
 from gmmrec.errors import AudioError
 
-BLOCK_VALUES = 1 << 21
 MAX_AMPLITUDE = 1e6
+MAX_CHANNELS = 64
+MAX_SECONDS = 24 * 3600
 RATE_LIMITS = (1000, 768000)
+TELEPHONE_RATE = 8000
+
+_EMPTY_BAND = 1e-6  # The share of the power that rounding alone leaves above the telephone band.
+
+
+class RecordingTooLong(AudioError):
+    """Past the reader's `max_seconds`."""
+
+
+class AudioFacts(NamedTuple):
+    rate: int
+    channels: int
+    seconds: float
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Reads at `rate`. Anything odd but survivable goes to `warn`; the rest raises AudioError."""
+    """Reads at `rate`. Anything odd but survivable goes to `warn`, as "SOURCE: what"; the rest raises AudioError."""
 
     rate: int
     warn: Callable[[str], None]
     allow_commands: bool = False
+    max_seconds: float = MAX_SECONDS
 
     def blocks(self, source: Source) -> Iterator[np.ndarray]:
-        if isinstance(source, Command):
-            raise AudioError(f"{source}: commands in wav.scp are not supported")
-        if isinstance(source, Waveform):
-            yield from self._convert(source, source.rate, iter([_as_columns(source)]))
-            return
-        try:
-            target = io.BytesIO(source.data) if isinstance(source, Encoded) else open(source.path, "rb")  # noqa: PTH123, SIM115
-            with (
-                target,
-                soundfile.SoundFile(target if isinstance(source, Encoded) else target.fileno(), closefd=False) as file,
-            ):
-                yield from self._convert(source, file.samplerate, _decode(file))
-        except OSError as error:
-            raise AudioError(f"{source}: {error.strerror}") from None
-        except soundfile.LibsndfileError as error:
-            raise AudioError(f"{source}: not readable as audio: {error.error_string}") from None
+        with self._opened(source) as audio:
+            blocks = self._checked(audio)
+            if source.channel or audio.channels == 1:
+                blocks = (np.ascontiguousarray(block[:, (source.channel or 1) - 1]) for block in blocks)
+            else:
+                blocks = mix_down(blocks, audio.channels)
+            blocks = resample_blocks(blocks, audio.rate, self.rate)
+            if self.rate > TELEPHONE_RATE:
+                first = next(blocks, np.empty(0, np.float32))
+                self._warn_if_narrow(source, audio.rate, first)
+                yield first
+            yield from blocks
 
     def samples(self, source: Source) -> np.ndarray:
         return np.concatenate([np.empty(0, np.float32), *self.blocks(source)])
 
-    def _convert(self, source: Source, rate: int, blocks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        if not RATE_LIMITS[0] <= rate <= RATE_LIMITS[1]:
-            raise AudioError(f"{source}: a rate of {rate} Hz is outside {RATE_LIMITS[0]}-{RATE_LIMITS[1]} Hz")
-        return resample_blocks((_mono(source, block) for block in blocks), rate, self.rate)
+    def count_channels(self, source: Source) -> int:
+        with self._opened(source) as audio:
+            return audio.channels
+
+    def measure(self, source: Source) -> AudioFacts:
+        """Decodes all of it, since a header may be wrong."""
+        with self._opened(source) as audio:
+            return AudioFacts(audio.rate, audio.channels, sum(map(len, self._checked(audio))) / audio.rate)
+
+    @contextlib.contextmanager
+    def _opened(self, source: Source) -> Iterator[Decoded]:
+        try:
+            with contextlib.ExitStack() as held:
+                audio = decode(source, self.allow_commands, lambda text: self.warn(f"{source}: {text}"), held)
+                if not RATE_LIMITS[0] <= audio.rate <= RATE_LIMITS[1]:
+                    raise AudioError(f"a rate of {audio.rate} Hz is outside {RATE_LIMITS[0]}-{RATE_LIMITS[1]} Hz")
+                if audio.channels > MAX_CHANNELS:
+                    raise AudioError(f"{audio.channels} channels are more than the limit of {MAX_CHANNELS}")
+                if source.channel is not None and not 1 <= source.channel <= audio.channels:
+                    raise AudioError(f"there is no channel {source.channel}: it has {audio.channels}")
+                self._check_length(audio.seconds or 0)
+                yield audio
+        except OSError as error:
+            raise AudioError(f"{source}: {error.strerror}") from None
+        except AudioError as error:
+            raise type(error)(f"{source}: {str(error).removeprefix(f'{source}: ')}") from None
+
+    def _checked(self, audio: Decoded) -> Iterator[np.ndarray]:
+        frames = 0
+        for block in audio.blocks:
+            frames += len(block)
+            self._check_length(frames / audio.rate)
+            if not (
+                audio.whole_numbers or -MAX_AMPLITUDE <= block.min(initial=0) <= block.max(initial=0) <= MAX_AMPLITUDE
+            ):
+                raise AudioError("has samples that are NaN, infinite or far beyond full scale")
+            yield block
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > self.max_seconds:
+            limit = self.max_seconds
+            shown = f"{limit / 3600:g} h" if limit >= 3600 else f"{limit / 60:g} min" if limit >= 60 else f"{limit:g} s"
+            raise RecordingTooLong(f"the recording is longer than the limit of {shown}")
+
+    def _warn_if_narrow(self, source: Source, rate: int, samples: np.ndarray) -> None:
+        if rate < 0.9 * self.rate:
+            found = f"sampled at {rate} Hz"
+        elif _is_telephone_band(samples, self.rate):
+            found = "nothing above the telephone band"
+        else:
+            return
+        self.warn(f"{source}: narrow-band audio ({found}) for a {self.rate} Hz model; expect worse answers")
 
 
-def _decode(file: soundfile.SoundFile) -> Iterator[np.ndarray]:
-    size, read = BLOCK_VALUES // file.channels, 0
-    while read < file.frames and len(block := file.read(min(size, file.frames - read), "float32", always_2d=True)):
-        read += len(block)
-        yield block
-
-
-def _as_columns(waveform: Waveform) -> np.ndarray:
-    """(time, channels) float32 within +-1."""
-    samples = np.asarray(waveform.samples)
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf":
-        raise AudioError(f"a waveform is a 1-D or 2-D array of numbers, got {samples.dtype} of shape {samples.shape}")
-    if samples.ndim == 1:
-        samples = samples[:, None]
-    elif samples.shape[0] < samples.shape[1]:
-        samples = samples.T
-    if samples.dtype.kind == "f":
-        return samples.astype(np.float32)
-    half_range = 2.0 ** (8 * samples.dtype.itemsize - 1)
-    return (samples / half_range - (samples.dtype.kind == "u")).astype(np.float32)
-
-
-def _mono(source: Source, block: np.ndarray) -> np.ndarray:
-    if block.size and not -MAX_AMPLITUDE <= block.min() <= block.max() <= MAX_AMPLITUDE:
-        raise AudioError(f"{source}: has samples that are NaN, infinite or far beyond full scale")
-    return block[:, 0] if block.shape[1] == 1 else block.mean(axis=1)
+def _is_telephone_band(samples: np.ndarray, rate: int, width: int = 256, windows: int = 48) -> bool:
+    """Whether audio was sampled at 8 kHz before it was stored at `rate`, judged on a few short spectra."""
+    if len(samples) < width:
+        return False
+    starts = np.linspace(0, len(samples) - width, windows).astype(np.int64)
+    frames = samples[starts[:, None] + np.arange(width)]
+    power = (np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * np.blackman(width))) ** 2).sum(axis=0)
+    above = power[np.fft.rfftfreq(width, 1 / rate) > 0.55 * TELEPHONE_RATE]
+    return len(above) > 0 and bool(above.sum() < _EMPTY_BAND * power.sum())

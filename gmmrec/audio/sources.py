@@ -2,9 +2,17 @@
 
 import hashlib
 import os
+import re
+import shutil
+import tempfile
 from dataclasses import dataclass
+from typing import IO, Self
 
 import numpy as np
+
+HELD_IN_MEMORY = 16 << 20  # Bytes of a stream; a longer one waits on disk.
+
+_HEADERLESS = re.compile(r"(.+)#(\w+@[0-9]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,13 +21,20 @@ class Recording:
 
     path: str
     channel: int | None = None
+    headerless: str | None = None  # Its coding and rate, such as s16le@8000.
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a path as a user gives it, which for a headerless file ends in #CODING@RATE."""
+        match = "@" in text and _HEADERLESS.fullmatch(text)
+        return cls(match[1], None, match[2]) if match else cls(text)
 
     def __str__(self) -> str:
-        return self.path
+        return f"{self.path}#{self.headerless}" if self.headerless else self.path
 
     def identity(self) -> object:
         """What changes when the sound may have; None if that cannot be known, which rules out caching."""
-        return file_identity(self.path, self.channel)
+        return file_identity(self.path, self.channel, self.headerless)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +43,21 @@ class Encoded:
 
     data: bytes
     name: str = "audio"
+    channel: int | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    def identity(self) -> None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Spooled:
+    """A long stream, kept in a temporary file for as long as anything refers to it."""
+
+    file: IO[bytes]
+    name: str
     channel: int | None = None
 
     def __str__(self) -> str:
@@ -66,7 +96,19 @@ class Command:
         return None
 
 
-Source = Recording | Encoded | Waveform | Command
+Source = Recording | Encoded | Spooled | Waveform | Command
+
+
+def capture(stream: IO[bytes], name: str) -> Encoded | Spooled:
+    """A stream that can be read only once, such as a pipe, as a source that can be read again."""
+    data = stream.read(HELD_IN_MEMORY)
+    if len(data) < HELD_IN_MEMORY:
+        return Encoded(data, name)
+    file = tempfile.NamedTemporaryFile(prefix="gmmrec-")  # noqa: SIM115 - removed with its last reference
+    file.write(data)
+    shutil.copyfileobj(stream, file)
+    file.flush()
+    return Spooled(file, name)
 
 
 def file_identity(path: str, *details: object) -> object:

@@ -1,35 +1,50 @@
 """Reading Kaldi data directories."""
 
-import math
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
-from gmmrec.audio.sources import Command, Recording, Source
-from gmmrec.corpus.lists import KeyedList, read_list
+from gmmrec.audio.sources import Command, Recording
+from gmmrec.corpus.lists import KeyedList, numbered_lines, read_list
+from gmmrec.corpus.paths import PathFinder
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, raise_problems
 
+UNLABELLED = "unlabelled"
+LABEL_LIST = re.compile(r"(spk|utt)2(?!utt$|spk$)([\w-]+)")
+FEATURES_ENTRY = re.compile(r"(.+?)((?::[0-9]+)?(?:\[[0-9:, ]*\])?)")  # A path; then an offset and a range.
+
+_LATEST = 1e9  # Seconds.
+_SEGMENT_CHANNELS = {"a": 1, "b": 2} | {str(number): number + 1 for number in range(64)}  # Kaldi counts from 0.
+
 
 def is_data_directory(path: Path) -> bool:
-    return (path / "wav.scp").is_file()
+    return (path / "wav.scp").is_file() or (path / "feats.scp").is_file()
 
 
-def read_data(directories: Iterable[str | os.PathLike[str]]) -> list[Utterance]:
+def read_data(directories: Iterable[str | os.PathLike[str]] | str | os.PathLike[str]) -> list[Utterance]:
     """The utterances of all the directories, each directory's sorted by id."""
+    paths = [directories] if isinstance(directories, str | os.PathLike) else directories
+    problems: list[str] = []
+    utterances = read_directories([DataDirectory(Path(path)) for path in paths], problems)
+    raise_problems(problems)
+    return utterances
+
+
+def read_directories(directories: "list[DataDirectory]", problems: list[str]) -> list[Utterance]:
     utterances: list[Utterance] = []
     homes: dict[str, DataDirectory] = {}
-    problems: list[str] = []
-    for path in directories:
-        directory = DataDirectory(Path(path))
+    for directory in directories:
         found = directory.read(problems)
-        for utterance in found:
+        for utterance in found if len(directories) > 1 else ():
             if (home := homes.setdefault(utterance.id, directory)) is not directory:
                 problems.append(
                     f"{directory.where(utterance)}: duplicate id {utterance.id}, also in {home.where(utterance)}"
                 )
         utterances += found
-    raise_problems(problems)
     return utterances
 
 
@@ -38,97 +53,157 @@ class DataDirectory:
 
     def __init__(self, path: Path) -> None:
         if not is_data_directory(path):
-            reason = "it has no wav.scp" if path.is_dir() else "no such directory"
+            reason = "it has no wav.scp or feats.scp (see `gmmrec prepare`)" if path.exists() else "no such directory"
             raise DataError(f"{path} is not a data directory: {reason}")
         self.path = path
-        self._index = KeyedList(path)
-        self._labels: dict[str, tuple[KeyedList, bool] | None] = {}
-        home = path.absolute()
-        self._roots = [f"{root}{os.sep}" for root in (Path.cwd(), home, Path(os.path.normpath(home / "..")))]
+        self.recordings = self.features = self._index = KeyedList(path)
+        self.strays: list[str] = []  # Utterances that utt2spk or spk2utt names, but that have no audio or features.
+        self._lists: dict[str, list[tuple[KeyedList, bool]]] = {}
+        self._speaker_labels: dict[tuple[str, str], Label] = {}
 
     def __str__(self) -> str:
         return str(self.path)
 
     def where(self, utterance: Utterance) -> str:
-        return self._index.where(utterance.id)
+        return (self._index if utterance.id in self._index.lines else self.features).where(utterance.id)
 
     def read(self, problems: list[str]) -> list[Utterance]:
-        recordings = read_list(self.path / "wav.scp", problems)
-        problems += [
-            f"{recordings.where(key)}: {key} has no audio path" for key, text in recordings.values.items() if not text
-        ]
-        sources = {key: self._source(text) for key, text in recordings.values.items()}
-        segmented = (self.path / "segments").is_file()
-        self._index = read_list(self.path / "segments", problems) if segmented else recordings
-        speakers = self._speakers(problems)
+        home = self.path.absolute()
+        finder = PathFinder([Path.cwd(), home, Path(os.path.normpath(home / ".."))])
+        self.recordings, self.features = self._list("wav.scp", problems), self._list("feats.scp", problems)
+        sources = dict(_sources(self.recordings, finder, problems))
+        features = dict(_features(self.features, finder, problems))
+        segmented = bool(self.recordings.values) and (self.path / "segments").is_file()
+        self._index = self._list("segments", problems) if segmented else self.recordings
+        index, speakers = self._index.values, self._speakers(problems)
         utterances = []
-        for key in sorted(self._index.values):
-            if speakers is not None and not speakers.get(key):
-                problems.append(f"{self._index.where(key)}: utterance {key} has no speaker in utt2spk or spk2utt")
-                continue
+        for key in sorted([*index, *(key for key in self.features.values if key not in index)]):
             try:
-                recording, start, end = _parse_segment(self._index.values[key]) if segmented else (key, 0.0, None)
-                utterances.append(
-                    Utterance(key, speakers[key] if speakers else recording, sources[recording], start, end, self)
-                )
+                recording, start, end, audio = None, 0.0, None, None if segmented else sources.get(key)
+                if segmented and key in index:
+                    recording, start, end, channel = _parse_segment(index[key])
+                    if recording not in self.recordings.values:
+                        raise ValueError(f"recording {recording} is not in wav.scp")
+                    if (audio := sources.get(recording)) and channel:
+                        audio = replace(audio, channel=channel)
+                if not (speaker := (recording or key) if speakers is None else speakers.pop(key, "")):
+                    raise ValueError(f"utterance {key} has no speaker in utt2spk or spk2utt")
+                utterances.append(Utterance(key, speaker, audio, start, end, self, features.get(key), None, recording))
             except ValueError as error:
-                problems.append(f"{self._index.where(key)}: {error}")
-            except KeyError:
-                problems.append(f"{self._index.where(key)}: recording {recording} is not in wav.scp")
-        if not self._index.values:
-            problems.append(f"{self._index.path}: the list is empty")
+                problems.append(f"{self.where(Utterance(key, key, None))}: {error}")
+        self.strays = [key for key in speakers or () if key not in index]
+        if not index and not self.features.values:
+            problems.append(
+                f"{(self._index if (self.path / 'wav.scp').exists() else self.features).path}: the list is empty"
+            )
         return utterances
 
+    @cached_property
+    def label_keys(self) -> dict[str, bool]:
+        """Each X of spk2X and utt2X, and whether it is given by speaker alone."""
+        matches = sorted(match.groups() for path in self.path.iterdir() if (match := LABEL_LIST.fullmatch(path.name)))
+        return {key: owner == "spk" for owner, key in matches}
+
+    def label_lists(self, key: str, problems: list[str] | None = None) -> list[tuple[KeyedList, bool]]:
+        """utt2X and spk2X, if there, each with whether it is by speaker. Without `problems`, faults raise."""
+        if key not in self._lists:
+            faults: list[str] = [] if problems is None else problems
+            paths = ((self.path / f"utt2{key}", False), (self.path / f"spk2{key}", True))
+            found = [(read_list(path, faults), by_speaker) for path, by_speaker in paths if path.is_file()]
+            if problems is None:
+                raise_problems(faults)
+            self._lists[key] = found
+        return self._lists[key]
+
     def label(self, key: str, utterance: Utterance) -> Label | None:
-        if key not in self._labels:
-            self._labels[key] = self._read_labels(key)
-        if (found := self._labels[key]) is None:
+        if not (lists := self.label_lists(key)):
             return None
-        entries, per_speaker = found
-        owner = utterance.speaker if per_speaker else utterance.id
+        for entries, by_speaker in lists:
+            owner = utterance.speaker if by_speaker else utterance.id
+            if by_speaker and (label := self._speaker_labels.get((key, owner))):
+                return label
+            if text := entries.values.get(owner):
+                label = Label(text, entries.where(owner), owner)
+                return self._speaker_labels.setdefault((key, owner), label) if by_speaker else label
         where = (
             entries.where(owner) if owner in entries.lines else f"{entries.path} (wanted by {self.where(utterance)})"
         )
-        return Label(entries.values.get(owner, ""), where, owner)
+        return Label("", where, owner, not self._unlabelled.isdisjoint([(utterance.id, key), (utterance.speaker, key)]))
 
-    def _read_labels(self, key: str) -> tuple[KeyedList, bool] | None:
-        for prefix in ("utt2", "spk2"):
-            if (path := self.path / f"{prefix}{key}").is_file():
-                problems: list[str] = []
-                entries = read_list(path, problems)
-                raise_problems(problems)
-                return entries, prefix == "spk2"
-        return None
+    @cached_property
+    def _unlabelled(self) -> set[tuple[str, str]]:
+        """Each line of the list is a speaker or an utterance, then the labels that it is known to lack."""
+        path = self.path / UNLABELLED
+        rows = (line.split() for _, line in numbered_lines(path)) if path.is_file() else ()
+        return {(owner, key) for owner, *keys in rows for key in keys}
 
-    def _source(self, text: str) -> Source:
-        if text.endswith("|"):
-            return Command(text[:-1].strip())
-        if os.path.isabs(text):  # noqa: PTH117 - pathlib is too slow for a million lines
-            return Recording(text)
-        return Recording(next((root + text for root in self._roots if os.path.exists(root + text)), text))  # noqa: PTH110
+    def _list(self, name: str, problems: list[str]) -> KeyedList:
+        path = self.path / name
+        return read_list(path, problems) if path.is_file() else KeyedList(path)
 
     def _speakers(self, problems: list[str]) -> dict[str, str] | None:
         """Utterance to speaker. Without either list, each recording counts as a speaker."""
-        forward, backward = self.path / "utt2spk", self.path / "spk2utt"
-        speakers = read_list(forward, problems).values if forward.is_file() else None
-        if backward.is_file():
-            speakers = speakers or {}
-            inverse = read_list(backward, problems)
-            for speaker, keys in inverse.values.items():
-                for key in keys.split():
-                    if (other := speakers.setdefault(key, speaker)) != speaker:
-                        problems.append(
-                            f"{inverse.where(speaker)}: {key} is given to {speaker} here, but also to {other}"
-                        )
+        if not (self.path / "utt2spk").is_file() and not (self.path / "spk2utt").is_file():
+            return None
+        forward = self._list("utt2spk", problems)
+        names: dict[str, str] = {}
+        speakers = forward.values
+        for key, speaker in speakers.items():
+            if speaker not in names:
+                names[speaker] = speaker
+                if len(speaker.split()) > 1:
+                    problems.append(f"{forward.where(key)}: expected an utterance and one speaker id, got {speaker!r}")
+            speakers[key] = names[speaker]  # One string for all of a speaker's utterances.
+        inverse = self._list("spk2utt", problems)
+        for speaker, keys in inverse.values.items():
+            for key in keys.split():
+                if (other := speakers.setdefault(key, speaker)) != speaker:
+                    problems.append(f"{inverse.where(speaker)}: {key} is given to {speaker} here, but also to {other}")
         return speakers
 
 
-def _parse_segment(text: str) -> tuple[str, float, float | None]:
+def _sources(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, Recording | Command]]:
+    for key, text in entries.values.items():
+        if text.endswith("|"):
+            yield key, Command(text[:-1].strip())
+        elif not text:
+            problems.append(f"{entries.where(key)}: {key} has no audio path")
+        else:
+            given = Recording.parse(text)
+            try:
+                path = finder.find(given.path) or given.path
+                yield key, given if path == given.path else Recording(path, None, given.headerless)
+            except ValueError as error:
+                problems.append(f"{entries.where(key)}: {error}")
+
+
+def _features(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, str]]:
+    archives: dict[str, str] = {}
+    for key, text in entries.values.items():
+        if text.endswith("|"):
+            yield key, text
+        elif not (match := FEATURES_ENTRY.fullmatch(text)):
+            problems.append(f"{entries.where(key)}: {key} has no path to its features")
+        else:
+            path, place = match.groups()
+            try:
+                if path not in archives:
+                    archives[path] = finder.find(path) or path
+                yield key, archives[path] + place
+            except ValueError as error:
+                problems.append(f"{entries.where(key)}: {error}")
+
+
+def _parse_segment(text: str) -> tuple[str, float, float | None, int | None]:
+    """The recording, the start, the end and the channel."""
     try:
-        recording, first, second = text.split()
-        start, end = float(first), float(second)
-    except ValueError:
-        raise ValueError(f"expected an utterance, a recording, a start and an end in seconds, got {text!r}") from None
-    if not (0 <= start < math.inf and (end == -1 or start < end < math.inf)):
+        recording, first, second, *rest = text.split()
+        start, end = float(first.replace(",", ".")), float(second.replace(",", "."))
+        channel = _SEGMENT_CHANNELS[" ".join(rest).lower()] if rest else None
+    except (ValueError, KeyError):
+        raise ValueError(
+            f"expected an utterance, a recording, a start and an end in seconds, and perhaps a channel, got {text!r}"
+        ) from None
+    if not (0 <= start < _LATEST and (end == -1 or start < end < _LATEST)):
         raise ValueError(f"a segment starts at 0 or later and ends after that (or at -1), got {first} to {second}")
-    return recording, start, None if end == -1 else end
+    return recording, start, None if end == -1 else end, channel

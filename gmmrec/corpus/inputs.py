@@ -8,21 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.audio.sources import Encoded, Recording, Source, Waveform
+from gmmrec.audio.sources import Encoded, Recording, Source, Waveform, capture
 from gmmrec.corpus.datadir import is_data_directory, read_data
+from gmmrec.corpus.paths import audio_files
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
-
-AUDIO_SUFFIXES = {
-    ".aac", ".aif", ".aifc", ".aiff", ".al", ".amr", ".au", ".caf", ".flac", ".gsm", ".htk", ".m4a", ".mp3", ".mp4",
-    ".oga", ".ogg", ".opus", ".sph", ".ul", ".w64", ".wav", ".webm", ".wma",
-}  # fmt: skip
-
-
-def audio_files(folder: Path) -> list[Path]:
-    """The audio files in a folder and below it, sorted. Hidden ones, such as macOS's ._ twins, are not audio."""
-    paths = (path for path in folder.rglob("*") if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir())
-    return sorted(path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def is_waveform(item: Any) -> bool:
@@ -47,9 +37,9 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
         elif not isinstance(item, str | os.PathLike):
             add(str(number), _waveform(*item[:2]) if is_waveform(item) else _waveform(item, rate))
         elif item == "-":
-            add("-", Encoded(sys.stdin.buffer.read(), "standard input"))
+            add("-", capture(sys.stdin.buffer, "standard input"))
         elif not os.path.isdir(item):  # noqa: PTH112 - unlike pathlib, it never raises
-            add(os.fspath(item), Recording(os.fspath(item)))
+            add(os.fspath(item), Recording.parse(os.fspath(item)))
         elif is_data_directory(Path(item)):
             utterances += read_data([item])
         elif files := audio_files(Path(item)):

@@ -6,8 +6,20 @@ from typing import NamedTuple
 GENDERS = ("f", "m")
 OLDEST = 120
 
-_GENDER_WORDS = dict.fromkeys(("f", "female", "woman"), "f") | dict.fromkeys(("m", "male", "man"), "m")
-_AGE = re.compile(r"(\d+(?:[.,]\d{1,2})?|\d+\.\d+)(?:\s*-\s*(\d+))?")
+_GENDER_WORDS = {
+    **dict.fromkeys(("f", "female", "females", "female_feminine", "woman", "women", "girl", "girls"), "f"),
+    **dict.fromkeys(("m", "male", "males", "male_masculine", "man", "men", "boy", "boys"), "m"),
+}
+_DECADE_WORDS = ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties")
+_DECADES = {
+    "teens": "13-19",
+    "fourties": "40-49",  # As Common Voice spells it.
+    **{name: f"{n}0-{n}9" for n, word in enumerate(_DECADE_WORDS, 2) for name in (word, f"{n}0s", f"{n}0's")},
+}
+# A comma before three digits, as in 1,234, may mark thousands.
+_AGE = re.compile(
+    r"([0-9]+(?:\.[0-9]+|,(?![0-9]{3}\b)[0-9]+)?)(?:\s*(?:[-\u2013]|to)\s*([0-9]+))?\s*(?:y|yrs?|years?(?: old)?)?"
+)
 
 
 class Age(NamedTuple):
@@ -35,7 +47,7 @@ def parse_gender(text: str) -> str:
 
 
 def parse_age(text: str) -> Age:
-    if not (match := _AGE.fullmatch(text)):
+    if not (match := _AGE.fullmatch(_DECADES.get(text.lower(), text.lower()))):
         raise ValueError(f"age {text!r} is not a number of years or a range such as 20-29")
     low = float(match[1].replace(",", "."))
     age = Age(low, float(match[2]) if match[2] else low)

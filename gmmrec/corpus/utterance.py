@@ -1,15 +1,21 @@
 """One stretch of one speaker's speech, as the rest of gmmrec receives it."""
 
+import logging
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from gmmrec.audio.noise import Effect
 from gmmrec.audio.sources import Source
+from gmmrec.errors import DataError
+
+logger = logging.getLogger(__name__)
 
 
 class Label(NamedTuple):
     text: str  # "" when there is none
     where: str  # The file and line that give it, or that should.
     owner: str  # The speaker or utterance that it describes.
+    unknown: bool = False  # The directory's `unlabelled` list says that there is none, so its absence is no fault.
 
 
 class Labels(Protocol):
@@ -26,6 +32,20 @@ class Utterance(NamedTuple):
     labels: Labels | None = None
     features: str | None = None  # Where ready-made features lie, as in feats.scp.
     effect: Effect | None = None
+    recording: str | None = None  # Its id in wav.scp, if the utterance is a segment.
 
     def label(self, key: str) -> Label | None:
         return self.labels.label(key, self) if self.labels else None
+
+
+def drop_unlabelled(utterances: Sequence[Utterance], keys: Iterable[str]) -> list[Utterance]:
+    """Without the utterances that are listed in `unlabelled` for one of these labels. A warning counts them."""
+    kept = list(utterances)
+    for key in keys:
+        known = [utterance for utterance in kept if not ((label := utterance.label(key)) and label.unknown)]
+        if len(known) < len(kept):
+            if not known:
+                raise DataError(f"none of the utterances has a label for {key}")
+            logger.warning("%d of %d utterances have no %s and are left out", len(kept) - len(known), len(kept), key)
+        kept = known
+    return kept
