@@ -14,6 +14,7 @@ from gmmrec.features.voice import Voice
 from gmmrec.runtime.jit import kernel
 
 QUALITY_NAMES = ("jitter", "shimmer", "harmonicity", "slope")
+TRACK_NAMES = ("speech", "f0", "strength", *QUALITY_NAMES, "power")
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _AVERAGED = ("log_f0", "strength", "log_jitter", "log_shimmer", "harmonicity", "slope")
 _COUNTS = ("voiced", "steps", "movement", "wobble", "spoken", "voiced_runs", "syllables", "pauses", "paused")
@@ -82,23 +83,32 @@ def _compare_cycles(wave: np.ndarray, f0: np.ndarray, quality: np.ndarray) -> No
             quality[t, 2] = 10 * math.log10(likeness / (1 - likeness))
 
 
-def prosody_sums(samples: np.ndarray, voice: Voice) -> np.ndarray:
-    """(SUM_COUNT,) float64 counts and sums over the speech frames."""
-    voiced = np.flatnonzero(voice.speech & (voice.f0 > 0))
+def prosody_tracks(samples: np.ndarray, voice: Voice) -> np.ndarray:
+    """(T, len(TRACK_NAMES)) float32: all that `track_sums` needs to know of each frame."""
+    power = voice.bands @ np.ones(BANDS, np.float32)
+    return np.column_stack([voice.speech, voice.f0, voice.strength, voice_quality(samples, voice), power])
+
+
+def track_sums(tracks: np.ndarray) -> np.ndarray:
+    """(SUM_COUNT,) float64 counts and sums over the speech in a stretch of tracks."""
+    columns = np.array(tracks.T, np.float32, order="C")
+    speech, f0, power = columns[0] > 0, columns[1], columns[-1]
+    voiced = np.flatnonzero(speech & (f0 > 0))
     if not len(voiced):
         return np.zeros(SUM_COUNT)
-    jitter, shimmer, harmonicity, slope = voice_quality(samples, voice)[voiced].T
-    log_f0 = np.log(voice.f0[voiced])
+    pitch, strength, jitter, shimmer, harmonicity, slope = columns[1:-1, voiced]
+    log_f0 = np.log(pitch)
     # Logarithms keep a few broken cycles from ruling the means.
-    roughness = np.log(jitter + 1e-3), np.log(shimmer + 0.03)
-    values = np.array([log_f0, voice.strength[voiced], *roughness, harmonicity, slope], np.float64)
+    values = np.array([log_f0, strength, np.log(jitter + 1e-3), np.log(shimmer + 0.03), harmonicity, slope], np.float64)
     semitones = ((log_f0 - math.log(LOWEST_HZ)) / _PITCH_STEP).astype(np.intp)
-
-    power = voice.bands @ np.ones(BANDS, np.float32)
-    sounding = voice.speech & (decibels_under_peak(power) < _PAUSE_DB)
-    counts = len(voiced), *_melody(voice.f0, voiced), *_rhythm(power, voice.f0, sounding)
+    sounding = speech & (decibels_under_peak(power) < _PAUSE_DB)
+    counts = len(voiced), *_melody(f0, voiced), *_rhythm(power, f0, sounding)
     histogram = np.bincount(semitones, minlength=_PITCH_BINS)
     return np.concatenate([counts, values.sum(axis=1), (values * values).sum(axis=1), histogram])
+
+
+def prosody_sums(samples: np.ndarray, voice: Voice) -> np.ndarray:
+    return track_sums(prosody_tracks(samples, voice))
 
 
 @kernel
