@@ -1,0 +1,115 @@
+"""Write RESULTS.md: python -m recipes.voice.results CORPORA [MUSIC]
+
+MUSIC is a folder of recorded music without singing.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+import gmmrec
+from gmmrec.audio.noise import AddedNoise
+from gmmrec.audio.sources import Recording
+from gmmrec.corpus.inputs import audio_files
+from gmmrec.evaluation.recipe import write_section
+from gmmrec.features.voice import analyse_voice
+from gmmrec.runtime.tables import markdown_table
+from gmmrec.systems.base import Recogniser
+from recipes.voice import pitch
+from recipes.voice.conversations import join
+from recipes.voice.corpora import RATE, load, read
+from recipes.voice.sounds import SOUNDS, at_level, between, random_channel
+
+CORPORA = ("saa", "speechocean762", "cremad")
+LEAST = Recogniser.least_speech_seconds
+
+
+def answered(recordings: list[np.ndarray], least: float = LEAST) -> int:
+    return sum(analyse_voice(samples).speech_seconds >= least for samples in recordings)
+
+
+def share(count: int, total: int) -> str:
+    return f"{count} of {total} ({100 * count / total:.2f} %)"
+
+
+def noisy(samples: np.ndarray) -> np.ndarray:
+    return AddedNoise(0)(samples, RATE, np.random.default_rng(len(samples)))
+
+
+def pitch_section(corpora: Path) -> Iterator[str]:
+    yield "Pitch on `fda` at 8 kHz"
+    yield "Gross errors are over 20 % off, among frames voiced in both. The tracker's costs were chosen on these two"
+    yield "speakers and on its agreement with Praat on the dev speakers, so the clean row is not a held-out figure.\n"
+    clean = pitch.sentences(corpora)
+    rows = [
+        [
+            name,
+            *(
+                f"{100 * error:.2f} %"
+                for tracker in (pitch.ours, pitch.praat)
+                for error in pitch.errors(tracker, pairs)
+            ),
+        ]
+        for name, pairs in (("clean", clean), ("white noise at 0 dB", [(noisy(each), f0) for each, f0 in clean]))
+    ]
+    yield markdown_table(["audio", "gross", "voicing", "Praat: gross", "Praat: voicing"], rows)
+
+
+def refusal_section(corpora: Path) -> Iterator[str]:
+    yield "Speech refused"
+    yield f"Utterances in which under {LEAST} s of speech was found. The detector learnt from no `saa` speaker.\n"
+    rows = []
+    for name in CORPORA:
+        clean = [samples for _, samples in load(corpora / name / "test")]
+        versions = clean, [samples * 10**-1.5 for samples in clean], list(map(noisy, clean))
+        rows.append([f"{name}/test", *(share(len(each) - answered(each), len(each)) for each in versions)])
+    yield markdown_table(["data", "as recorded", "at -30 dB", "white noise at 0 dB"], rows)
+    vowels = [samples for _, samples in load(corpora / "hillenbrand" / "all")]
+    yield f"\nIsolated `hillenbrand` vowels with some speech found: {share(answered(vowels, 0.01), len(vowels))}."
+
+
+def other_sound_section(music: Path | None) -> Iterator[str]:
+    yield "Other sound taken for speech"
+    yield f"Clips of 0.5-15 s in which {LEAST} s of speech or more was found. They are new draws from the synthesisers"
+    yield "that the detector learnt from, half of them through a random room, microphone, noise or codec. It learnt"
+    yield "from no recorded music.\n"
+    random, rows = np.random.default_rng(1), []
+    for name, make in SOUNDS.items():
+        sounds = [make(random, round(between(random, 0.5, 15) * RATE)) for _ in range(200)]
+        clips = [at_level(each, random.uniform(-60, 0)) for each in sounds[:100]]
+        clips += [random_channel(random, each) for each in sounds[100:]]
+        rows.append([name.replace("_", " "), share(answered(clips), len(clips))])
+    if music:
+        pieces, size = [read(Recording(str(path))) for path in audio_files(music)], 10 * RATE
+        clips = [piece[start : start + size] for piece in pieces for start in range(0, len(piece) - size, size)]
+        rows.append([f"recorded music, {len(pieces)} pieces in clips of 10 s", share(answered(clips), len(clips))])
+    yield markdown_table(["sound", "taken for speech"], rows)
+
+
+def segment_section(corpora: Path) -> Iterator[str]:
+    yield "Segmentation with the bundled model"
+    yield "All utterances of a test set in random order, so that the speaker changes every few seconds: either with"
+    yield "0.5-2 s of faint noise between them, or trimmed and with no pause. Speech is every 10 ms within 25 dB of its"
+    yield "utterance's loudest; calling it `no_speech` is an error. Whole utterances also hold the speaker's own"
+    yield "silences. The baseline gives all speech to the commoner gender.\n"
+    rows = []
+    for name in CORPORA:
+        utterances = load(corpora / name / "test")
+        for pauses in True, False:
+            conversation = join(utterances, pauses)
+            scores = conversation.score(gmmrec.segment(conversation.samples, rate=RATE))
+            shares = ["" if np.isnan(value) else f"{100 * value:.1f} %" for value in scores.values()]
+            rows.append([f"{name}/test", "yes" if pauses else "no", *shares])
+    yield markdown_table(["data", "pauses", "speech right", "whole utterances right", "pauses right", "baseline"], rows)
+
+
+def main(corpora: Path, music: Path | None = None) -> None:
+    sections = pitch_section(corpora), refusal_section(corpora), other_sound_section(music), segment_section(corpora)
+    for title, *lines in sections:
+        write_section(Path(__file__).with_name("RESULTS.md"), title, "\n".join(lines))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
