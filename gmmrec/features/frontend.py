@@ -73,11 +73,6 @@ class FrontEnd(Extractor):
     def has(self, qualifier: str) -> bool:
         return qualifier in self.kind.split("_")[1:]
 
-    @property
-    def beyond_htk(self) -> list[str]:
-        """The settings in use that no HTK configuration can express."""
-        return [name for name in ("vad", "denoise", "rasta", "sdc") if getattr(self, name)]
-
     @cached_property
     def shifted_deltas(self) -> ShiftedDeltas | None:
         return None if self.sdc is None else ShiftedDeltas.parse(self.sdc)

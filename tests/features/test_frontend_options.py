@@ -108,4 +108,3 @@ def test_the_options_reach_a_system_and_its_model_file(cli, voices, tmp_path):
     cli("train", voices / "train", "--task", "gender", "--mixtures", 2, "--mmi", 0, *settings, "-o", tmp_path / "m")
     front_end = gmmrec.load(tmp_path / "m").recogniser.front_end
     assert front_end == FrontEnd(**EVERYTHING)
-    assert front_end.beyond_htk == ["vad", "denoise", "rasta", "sdc"]
