@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -70,3 +71,9 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Import a module of an extra. Without it the test skips, or fails if GMMREC_TEST_EVERYTHING is set."""
+    return importlib.import_module if os.environ.get("GMMREC_TEST_EVERYTHING") else pytest.importorskip

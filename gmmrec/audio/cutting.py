@@ -37,13 +37,13 @@ class _Buffer:
 
 
 def cut(
-    blocks: Iterator[np.ndarray], rate: int, spans: Sequence[tuple[float, float | None]]
+    blocks: Iterator[np.ndarray], rate: int, spans: Sequence[tuple[float, float | None]], whole: bool = False
 ) -> Iterator[tuple[int, np.ndarray, float | None]]:
     """Yield (span's number, piece, missing) for spans in seconds, in order of their starts; None ends at the end.
 
     `missing` comes with a span's last piece: the seconds by which it overruns the stream. Before that it is None.
     """
-    buffer, longest = _Buffer(blocks), (PIECE_SECONDS + SHORTEST_LAST_PIECE_SECONDS) * rate
+    buffer, longest = _Buffer(blocks), 1 << 61 if whole else (PIECE_SECONDS + SHORTEST_LAST_PIECE_SECONDS) * rate
     order = sorted(range(len(spans)), key=lambda number: spans[number][0])
     starts = [round(spans[number][0] * rate) for number in order]
     for number, at, next_start in zip(order, starts, [*starts[1:], 1 << 62], strict=True):

@@ -124,7 +124,7 @@ def read_labels(
         values.append(read(label) if label and label.text else None)
         if label is None:
             faults[f"{utterance.labels or 'the input'} has no spk2{key} or utt2{key}"] = None
-        elif not label.text and label.owner not in unlabelled:
+        elif not (label.text or label.unknown) and label.owner not in unlabelled:
             unlabelled.add(label.owner)
             faults[f"{label.where}: no {key} for {label.owner}"] = None
     if problems is not None:

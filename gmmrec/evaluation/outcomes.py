@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmrec.corpus.targets import Targets, read_targets
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import DataError
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.model import Model
@@ -53,6 +53,7 @@ def run_trial(
         logger.warning(
             "%d of these speakers were the model's dev data, so the figures are somewhat optimistic", len(tuned)
         )
+    utterances = drop_unlabelled(utterances, model.task.keys)
     targets = read_targets(model.task, utterances)
     wanted = np.flatnonzero((targets.classes >= 0) | model.task.years).tolist()
     utterances, targets = [utterances[row] for row in wanted], targets[wanted]

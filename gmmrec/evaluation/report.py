@@ -16,7 +16,7 @@ from gmmrec.evaluation.plots_training import training_plot
 from gmmrec.evaluation.report_comparison import comparison, figure_cell, noise_blocks
 from gmmrec.evaluation.report_page import Chapter, PathLike, Section, table, tag, write_page
 from gmmrec.evaluation.summary import Evaluation, Summary, summarise
-from gmmrec.evaluation.text import METRICS, amount, footnotes, with_interval
+from gmmrec.evaluation.text import METRICS, amount, figure_rows, footnotes, with_interval
 
 LISTED_UTTERANCES = 20
 _HEADLINES = ("accuracy", "age_mae", "gender_accuracy", "mean_recall", "interval_coverage")
@@ -91,18 +91,12 @@ def _headlines(result: Mapping[str, Any]) -> Element:
 
 
 def _figures(result: Mapping[str, Any]) -> Element:
-    levels = result["per_utterance"], result["per_speaker"]
-    rows = [(*METRICS[key], [level[key] for level in levels]) for key in METRICS if key in levels[0]]
-    rows += [
-        (f"recall of {label}", True, [level["recall"][label] for level in levels])
-        for label in levels[0].get("recall", ())
-    ]
     cells = (
         [
             title[:1].upper() + title[1:],
             *(cell for figure in pair for cell in (figure_cell(figure, share), amount(figure["baseline"], share))),
         ]
-        for title, share, pair in rows
+        for title, share, pair in figure_rows(result)
     )
     return table(["Figure", "Per utterance", "No audio", "Per speaker", "No audio"], cells)
 

@@ -28,22 +28,26 @@ def with_interval(figure: Mapping[str, Any], share: bool) -> str:
     return f"{amount(figure['value'], share)} ({scale * figure['low']:.1f}-{scale * figure['high']:.1f})"
 
 
+def figure_rows(result: Mapping[str, Any]) -> list[tuple[str, bool, list[Any]]]:
+    """Each figure's title, whether it is a share, and its values per utterance and per speaker."""
+    levels = result["per_utterance"], result["per_speaker"]
+    rows = [
+        (name, share, [level[key] for level in levels]) for key, (name, share) in METRICS.items() if key in levels[0]
+    ]
+    recalls = levels[0].get("recall", ())
+    return rows + [(f"recall of {label}", True, [level["recall"][label] for level in levels]) for label in recalls]
+
+
 def evaluation_text(result: Mapping[str, Any]) -> str:
     """From `Evaluation.as_json()`."""
     counts, levels = result["counts"], (result["per_utterance"], result["per_speaker"])
     noise = "" if result["snr_db"] is None else f", with noise added at {result['snr_db']:g} dB"
     size = f"{counts['utterances']} utterances of {counts['speakers']} speakers"
     title = f"{result['system']} for {result['task']}: {size}{noise}"
-    rows = [
-        (name, share, [level[key] for level in levels]) for key, (name, share) in METRICS.items() if key in levels[0]
-    ]
-    rows += [
-        (f"recall of {label}", True, [level["recall"][label] for level in levels])
-        for label in levels[0].get("recall", ())
-    ]
+
     cells = [
         [name, *(cell for figure in pair for cell in (with_interval(figure, share), amount(figure["baseline"], share)))]
-        for name, share, pair in rows
+        for name, share, pair in figure_rows(result)
     ]
     parts = [title, plain_table(["", "per utterance", "no audio", "per speaker", "no audio"], cells)]
     for name, level in zip(("utterances", "speakers"), levels, strict=True):

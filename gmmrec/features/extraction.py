@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import gmmrec
-from gmmrec.audio.cutting import cut
+from gmmrec.audio.commands import require_permission
+from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS, cut
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.reading import Reader
-from gmmrec.audio.sources import Recording, Source, digest
+from gmmrec.audio.sources import Command, Recording, Source, digest
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError
 from gmmrec.features.cache import FeatureCache
@@ -24,7 +25,6 @@ SHARD_UTTERANCES = 64
 SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
 CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
-MAX_OVERRUN_SECONDS = 0.5
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
 logger = logging.getLogger(__name__)
@@ -84,6 +84,8 @@ def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.nd
     size, labels = 0, None
     for rows in by_recording.values():
         first = utterances[rows[0]]
+        if isinstance(first.audio, Command) and not first.features:  # Refused before any work is done.
+            require_permission(first.audio.text, runtime.allow_commands)
         # A new directory starts a new shard, so its cache entries serve in any combination of directories.
         if not groups or len(groups[-1]) >= SHARD_UTTERANCES or size >= SHARD_BYTES or first.labels is not labels:
             groups.append([])
@@ -116,6 +118,7 @@ class Extraction:
     extractor: Extractor
     runtime: Runtime
     listen: bool = False  # Whether to measure the seconds of speech.
+    whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
 
     def chunks(self, shard: Shard) -> Iterator[Chunk]:
         """The shard's frames, from the cache as far as it has them."""
@@ -144,7 +147,7 @@ class Extraction:
                 (identity, utterance.start, utterance.end, utterance.effect and (utterance.effect, utterance.id))
             )
         listens = self.listen or self.extractor.uses_voice
-        return digest(gmmrec.__version__, self.extractor.revision, self.extractor, listens, parts)
+        return digest(gmmrec.__version__, self.extractor.revision, self.extractor, listens, self.whole, parts)
 
     def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
         notes = Notes()
@@ -196,7 +199,7 @@ class Extraction:
         for audio, run in itertools.groupby(enumerate(utterances), key=lambda item: item[1].audio):
             group = dict(run)
             if audio and self.extractor.reads_audio:
-                yield from _signals(audio, group, reader)
+                yield from _signals(audio, group, reader, self.whole)
                 continue
             from gmmrec.features.stored import load_features
 
@@ -208,13 +211,13 @@ class Extraction:
 
 
 def _signals(
-    audio: Source, utterances: dict[int, Utterance], reader: Reader
+    audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool
 ) -> Iterator[tuple[int, Signal | AudioError]]:
     """Decode the recording once, however many utterances are cut from it."""
     places, unfinished = list(utterances), dict.fromkeys(utterances)
     spans = [(utterance.start, utterance.end) for utterance in utterances.values()]
     try:
-        for number, samples, missing in cut(reader.blocks(audio), reader.rate, spans):
+        for number, samples, missing in cut(reader.blocks(audio), reader.rate, spans, whole):
             place = places[number]
             utterance = utterances[place]
             if missing is not None:

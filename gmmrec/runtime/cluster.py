@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dask.sizeof import sizeof
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 
 import gmmrec
 from gmmrec.errors import GmmrecError
@@ -121,9 +121,8 @@ class ClusterShards(Shards[Item]):
         with _clear_failures():
             futures = self._submit(_keep, function, self._shares)
             for future in progress(futures, title):
-                wait(future)
-                if future.status == "error":
-                    future.result()
+                if error := future.exception():
+                    raise error
         pairs = zip(self._shares, futures, strict=True)
         return ClusterShards(self._client, [_Share(share.places, future, _Work((), None)) for share, future in pairs])
 

@@ -13,7 +13,6 @@ WIDE, MEDIUM = (5 * LANES, 4 * LANES) if LANES == 16 else (3 * LANES, 2 * LANES)
 
 
 def _panel(width: int) -> Any:
-    @subroutine
     def panel(left: np.ndarray, right: np.ndarray, out: np.ndarray, depth: int, column: int, add: bool) -> None:
         stride, out_stride = right.shape[1], out.shape[1]
         for row in range(0, left.shape[0], ROWS):
@@ -35,7 +34,9 @@ def _panel(width: int) -> Any:
             store(out, at + 2 * out_stride, c)
             store(out, at + 3 * out_stride, d)
 
-    return panel
+    # Kernels link to a subroutine by name. With one name for all widths, cached kernels would get each other's.
+    panel.__qualname__ = f"panel{width}"
+    return subroutine(panel)
 
 
 _wide_panel, _medium_panel, _narrow_panel = _panel(WIDE), _panel(MEDIUM), _panel(LANES)

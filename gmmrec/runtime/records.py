@@ -67,7 +67,7 @@ def from_tree(kind: Any, tree: Any) -> Any:
         return concrete(**{name: from_tree(fields[name], item) for name, item in tree.items() if name != "type"})
     if kind is float and type(tree) is int:
         return float(tree)
-    if origin is None and isinstance(tree, kind):
+    if origin is None and isinstance(tree, kind) and not (kind is int and isinstance(tree, bool)):
         return tree
     expected = " or ".join(map(str, parts)) if origin is Literal else getattr(kind, "__name__", kind)
     raise TypeError(f"expected {expected}, got {tree!r:.40}")

@@ -67,6 +67,11 @@ class Recogniser(Family):
     def train(cls, job: "TrainingJob") -> Trained:
         raise NotImplementedError
 
+    @property
+    def class_count(self) -> int | None:
+        """For checking a model file; None if the parameters do not tell."""
+        return None
+
     def hints(self, utterances: Sequence[Utterance]) -> np.ndarray:
         """(N,) a number from each utterance's lists, such as its vowel; 0 for none. `evidence` gets it as the label."""
         return np.zeros(len(utterances), np.int64)

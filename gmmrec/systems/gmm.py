@@ -77,6 +77,10 @@ class GmmRecogniser(Recogniser):
             cls(settings.front_end, mmi.best, criterion.log_priors, criterion.scale, ml.floors.variance), log=log
         )
 
+    @property
+    def class_count(self) -> int:
+        return len(self.hmms)
+
     @cached_property
     def viterbi(self) -> ViterbiScorer:
         """Called with a batch, it gives HVite's scores."""

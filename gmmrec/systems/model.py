@@ -94,7 +94,10 @@ def load(path: str | os.PathLike[str] = "default") -> Model:
                 f"{FORMAT_VERSION}). Upgrade gmmrec to use it"
             )
         _require_finite(tree["model"]["recogniser"])
-        return from_tree(Model, tree["model"])
+        model = from_tree(Model, tree["model"])
+        if model.recogniser.class_count not in (None, len(model.task.groups)):
+            raise ValueError("its classes and its parameters do not fit together")
+        return model
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ModelError(f"{file}: cannot open the model: {error.strerror}") from None
     except (OSError, *DAMAGE) as error:

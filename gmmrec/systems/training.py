@@ -15,7 +15,7 @@ from gmmrec.audio.sources import digest
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.targets import Targets, read_targets, resolve_task
 from gmmrec.corpus.task import Group, Task
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.extraction import Extraction
 from gmmrec.runtime.batch import Batch
@@ -60,6 +60,7 @@ def train_model(
             f"{len(shared)} dev speakers, such as {shared[0]}, are also in the training data: keep them apart"
         )
     task = task if isinstance(task, Task) else resolve_task(task, utterances)
+    utterances, dev = drop_unlabelled(utterances, task.keys), drop_unlabelled(dev, task.keys)
     targets = read_targets(task, utterances)
     if task.years and not kind.regresses:
         task = _year_bands(task, targets)

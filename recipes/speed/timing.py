@@ -1,0 +1,81 @@
+"""What the speed benchmarks share: timing whole processes, and naming the machine."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gmmrec.evaluation.recipe import write_section
+from gmmrec.runtime.options import available_cores
+from gmmrec.runtime.tables import markdown_table, plain_table
+
+GMMREC = [sys.executable, "-m", "gmmrec"]
+RESULTS = Path(__file__).parent / "RESULTS.md"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    megabytes: float  # The peak of the process's own memory, mapped files apart (Linux).
+    output: str
+
+
+def run(command: Sequence[Any], **environment: Any) -> Run:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        variables = os.environ | {name: str(value) for name, value in environment.items()}
+        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors, env=variables)
+        peaks, done = [0], threading.Event()
+        threading.Thread(target=_watch, args=(process.pid, peaks, done), daemon=True).start()
+        process.wait()
+        seconds = time.perf_counter() - started
+        done.set()
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(map(str, command[:8]))} failed:\n{errors.read()[-2000:]}")
+        return Run(seconds, max(peaks) * 1024 / 1e6, output.read())
+
+
+def _watch(pid: int, peaks: list[int], done: threading.Event) -> None:
+    while not done.wait(0.025):
+        try:
+            peaks += map(int, re.findall(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text()))
+        except OSError:
+            return
+
+
+def median_run(command: Sequence[Any], repeats: int = 3, **environment: Any) -> Run:
+    return sorted((run(command, **environment) for _ in range(repeats)), key=lambda done: done.seconds)[repeats // 2]
+
+
+def fastest(work: Callable[[], Any], repeats: int = 3) -> float:
+    """Seconds, in this process."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    facts = dict(re.findall(r"^(model name|cpu family|flags)\s*: (.*)", info.read_text() if info.exists() else "", re.MULTILINE))
+    vectors = next((name for name in ("avx512f", "avx2") if name in facts.get("flags", "")), "no AVX2")
+    name = f"{facts['model name']} (family {facts.get('cpu family')}, {vectors})" if "model name" in facts else platform.machine()
+    return f"{available_cores()} cores of an {name}, Python {platform.python_version()}"
+
+
+def publish(title: str, method: str, header: Sequence[str], rows: Sequence[Sequence[Any]], notes: str = "") -> None:
+    print(f"\n{title}\n\n{plain_table(header, rows)}\n\n{notes}".rstrip())
+    script = f"`recipes/speed/{Path(sys.argv[0]).name}`"
+    write_section(RESULTS, title, f"{script} on {machine()}. {method}\n\n{markdown_table(header, rows)}\n\n{notes}")

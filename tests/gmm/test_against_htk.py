@@ -1,0 +1,125 @@
+"""Every step from HTK's own previous model and features, within the tolerances that float32 allows."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gmmrec.features.htk_files import read_parameters
+from gmmrec.gmm.ml import Floors, MlSettings, MlState, flat_start, reestimate
+from gmmrec.gmm.splitting import split
+from gmmrec.gmm.viterbi import ViterbiScorer
+from gmmrec.interop.mlf import read_mlf
+from gmmrec.interop.mmf import read_mmf
+from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.shards import Shards
+
+CLASSES = ("female", "male")
+REAL_CHAIN = [
+    "00_flat", "01_em1", "02_mu2", "03_em2", "04_mu3", "05_em3", "06_mu5", "07_em5", "08_em5", "09_mu10", "10_em10",
+    "11_em10", "12_em10", "13_mu20", "14_em20", "15_em20", "16_em20", "final20",
+]  # fmt: skip
+SYNTHETIC_CHAIN = ["0_flat", "1_em1", "2_mu2", "3_em2", "4_mu5", "5_em5"]
+
+
+def shards_of(paths):
+    paths = list(paths)
+    batch = Batch.of([read_parameters(path).frames for path in paths])
+    return Shards([batch.labelled(np.array([path.name[0] == "m" for path in paths], int))])
+
+
+@pytest.fixture(scope="module")
+def real(shared):
+    reference = shared / "reference"
+    models = reference / "htk/models"
+    return models, shards_of(reference / line for line in (models / "train.scp").read_text().split())
+
+
+def hmms_in(path):
+    return tuple(read_mmf(path).hmms[name] for name in CLASSES)
+
+
+def one_pass(shards, path, weight_floor=0.0, **options):
+    floors = Floors(read_mmf(path).variance_floor, weight_floor)
+    return reestimate(shards, MlState(hmms_in(path), floors, np.empty(0), np.empty(0), ()), **options)
+
+
+def assert_same(gmms, path, tolerance):
+    for gmm, expected in zip(gmms, hmms_in(path), strict=True):
+        np.testing.assert_allclose(gmm.weights, expected.gmm.weights, atol=tolerance, rtol=0)
+        np.testing.assert_allclose(gmm.means, expected.gmm.means, atol=tolerance, rtol=0)
+        np.testing.assert_allclose(gmm.variances, expected.gmm.variances, rtol=tolerance)
+
+
+def check_step(shards, before, after):
+    if size := re.search(r"mu(\d+)", after.stem):
+        assert_same(split([hmm.gmm for hmm in hmms_in(before)], [int(size[1])] * 2), after, 5e-5)
+    else:
+        hmms = one_pass(shards, before).hmms
+        assert_same([hmm.gmm for hmm in hmms], after, 5e-4)
+        assert [hmm.exit for hmm in hmms] == pytest.approx([hmm.exit for hmm in hmms_in(after)], rel=5e-4)
+
+
+def check_scores(model, mlf, features):
+    scorer = ViterbiScorer(hmms_in(model))
+    transcriptions = read_mlf(mlf)
+    assert len(transcriptions) >= 6
+    for transcription in transcriptions:
+        expected = {marks[0].label: marks[0].score for marks in transcription.alternatives}
+        scores = scorer(Batch.of([read_parameters(features / f"{transcription.name}.htk").frames]))[0]
+        assert dict(zip(CLASSES, scores, strict=True)) == pytest.approx(expected, abs=2e-2)
+
+
+@pytest.mark.parametrize(("before", "after"), list(pairwise(SYNTHETIC_CHAIN)))
+def test_each_step_on_synthetic_voices(synthetic, before, after):
+    check_step(shards_of(synthetic.glob("??.htk")), synthetic / f"{before}.mmf", synthetic / f"{after}.mmf")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        *pairwise(REAL_CHAIN),
+        ("05_em3", "extra/mu11_from_3"),
+        ("extra/defunct_in", "extra/defunct_mu5"),
+        ("extra/high_floor_in", "extra/high_floor_out"),
+    ],
+)
+def test_each_step_on_real_speech(real, before, after):
+    models, shards = real
+    check_step(shards, models / f"{before}.mmf", models / f"{after}.mmf")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "options"),
+    [("08_em5", "no_pruning", {"least_posterior": 0}), ("12_em10", "weight_floor", {"weight_floor": 0.07})],
+)
+def test_pruning_and_weight_floor(real, before, after, options):
+    models, shards = real
+    hmms = one_pass(shards, models / f"{before}.mmf", **options).hmms
+    assert_same([hmm.gmm for hmm in hmms], models / f"extra/{after}.mmf", 5e-4)
+
+
+def test_log_probabilities(real):
+    models, shards = real
+    for line in (models / "loglik.tsv").read_text().splitlines()[1:]:
+        before, _, expected = line.split()
+        state = one_pass(shards, models / Path(before))
+        assert state.passes[-1].log_probability == pytest.approx(float(expected), abs=2e-4)
+
+
+def test_flat_start(real):
+    models, shards = real
+    state = flat_start(shards, 2, MlSettings())
+    assert_same([hmm.gmm for hmm in state.hmms], models / "00_flat.mmf", 5e-4)
+    np.testing.assert_allclose(state.floors.variance, read_mmf(models / "00_flat.mmf").variance_floor, rtol=5e-4)
+
+
+def test_hvite_scores_on_synthetic_voices(synthetic):
+    check_scores(synthetic / "5_em5.mmf", synthetic / "nbest.mlf", synthetic)
+
+
+def test_hvite_scores_on_real_speech(real):
+    models, _ = real
+    check_scores(models / "final20.mmf", models / "nbest.mlf", models.parent / "features/mfcc_0_d_a")
