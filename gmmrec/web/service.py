@@ -1,0 +1,107 @@
+"""What the server does with an upload, apart from HTTP. It takes the command line's own path, so the answers agree."""
+
+import io
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import soundfile
+
+from gmmrec.audio.noise import seeded
+from gmmrec.audio.reading import Reader
+from gmmrec.audio.sources import Encoded
+from gmmrec.audio.synthesis import SyntheticSpeaker
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import AudioError, UsageError
+from gmmrec.runtime.options import Runtime
+from gmmrec.systems.model import Model
+from gmmrec.systems.prediction import predict_utterances
+from gmmrec.systems.scoring import ERROR, NO_SPEECH
+from gmmrec.systems.segmentation import Segmentation, segment
+from gmmrec.web.picture import draw_picture
+
+TIMELINE_FROM_SECONDS = 15
+_PLAYBACK_RATE = 16000
+
+
+@dataclass(frozen=True)
+class Limits:
+    bytes: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Service:
+    """Each job raises AudioError for an upload that cannot be read, and RecordingTooLong for one past the limit."""
+
+    model: Model
+    name: str  # The model's, without its folder.
+    limits: Limits
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if not self.model.recogniser.front_end.reads_audio:
+            raise UsageError(f"{self.name} was trained on ready-made features, so it cannot listen to a recording")
+
+    def describe(self) -> dict[str, Any]:
+        """Nothing of where the model or its data lie."""
+        info = self.model.info()
+        facts = {key: info[key] for key in ("system", "task", "labels", "gives")}
+        return {"name": self.name, **facts, "limits": self.limits}
+
+    def predict(self, upload: Encoded) -> dict[str, Any]:
+        self._measure(upload)
+        return self._prediction(upload)
+
+    def segment(self, upload: Encoded) -> list[dict[str, Any]]:
+        self._measure(upload)
+        return [each.as_json() for each in self._segmentation(upload)]
+
+    def analyse(self, upload: Encoded, timeline_from: float = TIMELINE_FROM_SECONDS) -> dict[str, Any]:
+        """All that the page shows."""
+        warnings: list[str] = []
+        seconds = self._measure(upload, warnings.append)
+        analysis = {"prediction": self._prediction(upload), "seconds": seconds, "warnings": warnings}
+        if seconds:
+            analysis["picture"] = draw_picture(upload, seconds)
+        if seconds > timeline_from and self.model.task.groups:
+            found = self._segmentation(upload)
+            analysis["timeline"] = {
+                "labels": [label for label in found.labels if label != NO_SPEECH],
+                "segments": [each.as_json() for each in found],
+                "totals": found.totals,
+            }
+        return analysis
+
+    def as_wav(self, upload: Encoded) -> bytes:
+        """For playing back the formats that browsers lack, such as SPHERE or GSM."""
+        stream = io.BytesIO()
+        with soundfile.SoundFile(stream, "w", _PLAYBACK_RATE, 1, "PCM_16", format="WAV") as wav:
+            for block in Reader(_PLAYBACK_RATE, _ignore, max_seconds=self.limits.seconds).blocks(upload):
+                wav.write(block.clip(-1, 1))
+        return stream.getvalue()
+
+    def warm_up(self) -> None:
+        """Load every kernel, library and encoder now, so that the first request is as quick as the rest."""
+        stream, rate = io.BytesIO(), 44100
+        soundfile.write(stream, SyntheticSpeaker("f", 30, seeded("warm-up")).speak(2, rate), rate, format="FLAC")
+        self.analyse(Encoded(stream.getvalue(), "warm-up"), timeline_from=0)
+
+    def _measure(self, upload: Encoded, warn: Callable[[str], None] | None = None) -> float:
+        """Seconds. A header past the limit is refused at once, and one that understates as soon as that shows."""
+        reader = Reader(self.model.recogniser.front_end.rate, warn or _ignore, max_seconds=self.limits.seconds)
+        return sum(map(len, reader.blocks(upload))) / reader.rate
+
+    def _prediction(self, upload: Encoded) -> dict[str, Any]:
+        runtime = Runtime(jobs=1, cache=False, device=self.device)
+        (prediction,) = predict_utterances(self.model, [Utterance(upload.name, upload.name, upload)], runtime)
+        if prediction.status == ERROR:
+            raise AudioError(prediction.message)
+        return prediction.as_json()
+
+    def _segmentation(self, upload: Encoded) -> Segmentation:
+        return segment(upload.data, self.model, jobs=1, device=self.device)
+
+
+def _ignore(warning: str) -> None:
+    """Scoring reads the audio again, and logs the warnings itself."""
