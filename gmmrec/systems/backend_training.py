@@ -52,6 +52,4 @@ def _pooled(examples: Examples, evidence: Evidence, plans: list[np.ndarray]) -> 
         np.add.at(total, plan[plan >= 0], sums[plan >= 0])
         first = np.flatnonzero(plan >= 0)[np.unique(plan[plan >= 0], return_index=True)[1]]
         parts.append((total, examples.targets[first]))
-            (total, examples.targets[np.flatnonzero(plan >= 0)[np.unique(plan[plan >= 0], return_index=True)[1]]])
-        )
     return parts
