@@ -83,6 +83,14 @@ def read_config(*paths: str | os.PathLike[str], rate: int | None = None, kind: K
     return front_end
 
 
+def read_storage(*paths: str | os.PathLike[str]) -> tuple[bool, bool]:
+    """Whether HCopy would compress its files, and whether it would add checksums."""
+    settings = {"SAVECOMPRESSED": ("F", ""), "SAVEWITHCRC": ("T", "")}
+    for path in paths:
+        _read_settings(Path(path), settings, [], [])
+    return _typed(settings["SAVECOMPRESSED"][0]) is True, _typed(settings["SAVEWITHCRC"][0]) is True
+
+
 def format_config(front_end: FrontEnd) -> str:
     """Every setting is written out, so that nothing rests on HTK's defaults."""
     if extra := beyond_htk(front_end):

@@ -1,24 +1,12 @@
-"""Names as HTK's text files hold them."""
+"""Names that other toolkits and file systems accept."""
 
+import collections
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
 
-# In either kind of quotes, or up to the next white space. A backslash escapes a character, or starts three octal digits.
-STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[^\s"']\S*)"""
-
-
-def unquote(word: str) -> str:
-    word = word[1:-1] if word[0] in "\"'" else word
-    if "\\" not in word:
-        return word
-    data = re.sub(rb"\\([0-3][0-7]{2})|\\(.)", lambda match: match[2] or bytes([int(match[1], 8)]), word.encode())
-    return data.decode(errors="replace")
-
-
-def quote(name: str) -> str:
-    data = re.sub(rb'["\\]', rb"\\\g<0>", name.encode(errors="surrogateescape"))
-    return '"' + re.sub(rb"[^ -~]", lambda match: b"\\%03o" % match[0][0], data).decode() + '"'
+from gmmrec.corpus.utterance import Utterance
 
 
 def legal_names(labels: Sequence[str]) -> list[str]:
@@ -35,3 +23,32 @@ def legal_names(labels: Sequence[str]) -> list[str]:
             name += f"_{len(names) + 1}"
         names[name.lower()] = name
     return list(names.values())
+
+
+def short_ids(utterances: Sequence[Utterance]) -> list[str]:
+    """A distinct id without white space for each.
+
+    One that goes by its file's path gets the file's stem, with as many folders before it as tell it from the others.
+    """
+    parts = [_path_parts(utterance) for utterance in utterances]
+    depths = [1] * len(parts)
+    while True:
+        ids = [re.sub(r"\s", "_", "-".join(own[-depth:])) for own, depth in zip(parts, depths, strict=True)]
+        counts = collections.Counter(ids)
+        if not (deeper := [n for n, name in enumerate(ids) if counts[name] > 1 and depths[n] < len(parts[n])]):
+            break
+        for number in deeper:
+            depths[number] += 1
+    taken = set(ids)
+    for number, name in enumerate(ids):
+        if counts[name] > 1:
+            while ids[number] in taken:
+                ids[number] += f"-{number + 1}"
+            taken.add(ids[number])
+    return ids
+
+
+def _path_parts(utterance: Utterance) -> list[str]:
+    is_path = not utterance.labels and (utterance.id in (str(utterance.audio), utterance.features) or "/" in utterance.id)
+    stem = os.path.splitext(utterance.id)[0]  # noqa: PTH122
+    return [part for part in stem.split("/") if part.strip(".")] or ["_"] if is_path else [utterance.id]

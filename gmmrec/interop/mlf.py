@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gmmrec.corpus.lists import numbered_lines
 from gmmrec.errors import DataError
-from gmmrec.interop.htk_names import STRING, quote, unquote
+from gmmrec.features.htk_strings import STRING, quote, unquote
 
 HEADER = "#!MLF!#"
 _WORD = re.compile(STRING)

@@ -1,0 +1,79 @@
+"""Feature files among the inputs of `predict`, as utterances."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gmmrec.corpus.datadir import FEATURES_ENTRY, is_data_directory
+from gmmrec.corpus.inputs import read_inputs
+from gmmrec.corpus.lists import numbered_lines, read_list
+from gmmrec.corpus.paths import AUDIO_SUFFIXES, all_files
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import DataError, raise_problems
+from gmmrec.features.htk_scripts import holds_parameters, read_script, script_finder
+from gmmrec.features.kaldi_files import index_archive
+
+
+def read_any_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utterance]:
+    """`read_inputs`, which also takes HTK parameter files, folders of them, Kaldi archives and script files."""
+    return read_inputs((found for item in inputs for found in _expand(item)), rate)
+
+
+def _expand(item: Any) -> Iterable[Any]:
+    if not isinstance(item, str | os.PathLike):
+        return [item]
+    name = os.fspath(item)
+    if os.path.isdir(name):  # noqa: PTH112
+        return [item] if is_data_directory(Path(name)) else _folder(Path(name)) or [item]
+    if name.lower().endswith(".ark"):
+        return _archive(name)
+    if name.lower().endswith(".scp"):
+        return _script(Path(name))
+    return [_utterance(name, name) if holds_parameters(name) else item]
+
+
+def _utterance(name: str, entry: str) -> Utterance:
+    return Utterance(name, name, None, features=entry)
+
+
+def _folder(folder: Path) -> list[Any]:
+    """Features count only in a folder without audio: beside their recordings they would be labelled twice."""
+    names = []
+    for path in all_files(folder):
+        if holds_parameters(str(path)):
+            names.append(str(path))
+        elif path.suffix.lower() in AUDIO_SUFFIXES:
+            return []
+    return [_utterance(name, name) for name in sorted(names)]
+
+
+def _archive(name: str) -> Iterator[Utterance]:
+    try:
+        with Path(name).open("rb") as stream:
+            yield from (_utterance(key, f"{name}:{offset}") for key, offset in index_archive(stream))
+    except OSError as error:
+        raise DataError(f"{name}: {error.strerror}") from None
+    except ValueError as error:
+        raise DataError(f"{name}: {error}") from None
+
+
+def _script(path: Path) -> list[Any]:
+    """Kaldi's has an id and an entry on each line, HTK's a file."""
+    if path.name == "wav.scp":
+        raise DataError(f"{path}: give its folder, which is a data directory")
+    lines, finder = list(numbered_lines(path)), script_finder(path)
+    if not lines:
+        raise DataError(f"{path}: the list is empty")
+    if all(len(line.split()) == 1 or line[0] in "\"'" for _, line in lines):
+        return [utterance for utterance, _ in read_script(path)]
+    problems: list[str] = []
+    utterances = []
+    for key, text in read_list(path, problems).values.items():
+        file, place = match.groups() if (match := FEATURES_ENTRY.fullmatch(text)) else ("", "")
+        try:
+            utterances.append(_utterance(key, text if text.endswith("|") or not file else (finder.find(file) or file) + place))
+        except ValueError as error:
+            problems.append(f"{path}: {key}: {error}")
+    raise_problems(problems)
+    return utterances

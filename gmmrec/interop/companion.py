@@ -1,0 +1,63 @@
+"""The file that goes with an export, and holds what the other toolkit's formats have no place for."""
+
+import hashlib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gmmrec.corpus.task import Task
+from gmmrec.errors import ModelError
+from gmmrec.features.extractor import Extractor
+from gmmrec.gmm.model import Gmm
+from gmmrec.interop.mixtures import Offsets
+from gmmrec.runtime.archive import DAMAGE, read_archive, write_archive
+from gmmrec.runtime.records import from_tree, to_tree
+from gmmrec.systems.ages import GroupAges
+from gmmrec.systems.calibration import ClassCalibration
+from gmmrec.systems.model import Model
+from gmmrec.systems.provenance import Provenance
+
+COMPANION = "gmmrec.meta"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Companion:
+    files: tuple[str, ...]  # Those with the mixtures.
+    offsets: dict[str, Offsets]  # By exported name, in the task's order: what the files' own scores lack.
+    fingerprint: str
+    task: Task
+    front_end: Extractor
+    scale: float
+    calibration: ClassCalibration
+    group_ages: GroupAges | None
+    provenance: Provenance
+
+    def save(self, folder: Path) -> None:
+        write_archive(folder / COMPANION, to_tree(self))
+
+    def restore(self, model: Model, mixtures: Mapping[str, Gmm]) -> Model:
+        """Calibration holds only for the mixtures and the front end that it was fitted on."""
+        if fingerprint(mixtures) != self.fingerprint or model.recogniser.front_end != self.front_end:
+            logger.warning("the mixtures or the front end changed since the export, so probabilities are not calibrated")
+            return model
+        return replace(model, calibration=self.calibration, group_ages=self.group_ages, provenance=self.provenance)
+
+
+def read_companion(folder: Path) -> Companion | None:
+    path = folder / COMPANION
+    try:
+        return from_tree(Companion, read_archive(path)) if path.is_file() else None
+    except (OSError, *DAMAGE) as error:
+        raise ModelError(f"{path}: damaged, or from another version of gmmrec: {error}") from None
+
+
+def fingerprint(mixtures: Mapping[str, Gmm]) -> str:
+    """Of mixtures as read from files. float32 makes it the same for a text file and its binary copy."""
+    digest = hashlib.sha256()
+    for _, gmm in sorted(mixtures.items()):
+        for part in (gmm.weights, gmm.means, gmm.variances):
+            digest.update(part.astype("<f4").tobytes())
+    return digest.hexdigest()

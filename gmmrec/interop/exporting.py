@@ -1,0 +1,133 @@
+"""A model as a folder of HTK's or Kaldi's files."""
+
+import logging
+import math
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from gmmrec.errors import GmmrecError, UsageError
+from gmmrec.features.frontend import FrontEnd
+from gmmrec.features.htk_kinds import USER, beyond_htk
+from gmmrec.features.kaldi_frontend import KaldiFrontEnd
+from gmmrec.features.stored import StoredFeatures, htk_kind
+from gmmrec.gmm.model import Hmm
+from gmmrec.interop.companion import COMPANION, Companion, fingerprint
+from gmmrec.interop.htk_config import format_config
+from gmmrec.interop.htk_names import legal_names
+from gmmrec.interop.kaldi_config import format_kaldi_config
+from gmmrec.interop.kaldi_gmm import format_kaldi_gmm, read_kaldi_gmm
+from gmmrec.interop.mixtures import Offsets, class_mixtures, class_offsets, gmm_recogniser
+from gmmrec.interop.mmf import ModelSet, format_mmf, read_mmf
+from gmmrec.runtime.files import write_text
+from gmmrec.runtime.tables import printable
+from gmmrec.systems.model import Model
+
+MMF = "models.mmf"
+_NO_OFFSET = 1e-9
+
+logger = logging.getLogger(__name__)
+
+
+class _Export(NamedTuple):
+    mixtures: dict[str, str]  # The text of each file, by its name.
+    others: dict[str, str]
+    offsets: dict[str, Offsets]  # What the scores under `mixtures` alone lack.
+    advice: list[str]
+
+
+def export_model(model: Model, folder: str | os.PathLike[str], to: str) -> None:
+    """Write a model of the gmm system for `htk` or `kaldi`. Raises UsageError for what that toolkit cannot run."""
+    if to not in ("htk", "kaldi"):
+        raise UsageError(f"cannot export to {to!r}: choose htk or kaldi")
+    folder, recogniser, names = Path(folder), gmm_recogniser(model), legal_names(model.task.labels)
+    export = (_for_htk if to == "htk" else _for_kaldi)(model, names)
+    pairs = zip(names, model.task.labels, strict=True)
+    advice = export.advice + [f"{name} is the class {printable(label)}." for name, label in pairs if name != label]
+    files = export.mixtures | export.others | {"README.txt": "\n".join([*advice, ""])}
+    if not (folder / COMPANION).is_file() and (taken := [name for name in files if (folder / name).exists()]):
+        raise GmmrecError(f"{folder} already has {', '.join(taken)}, not from an export: choose another folder")
+    for name, text in files.items():
+        write_text(folder / name, text)
+    if to == "htk":
+        written = {name: hmm.gmm for name, hmm in read_mmf(folder / MMF).hmms.items()}
+    else:
+        written = {name: read_kaldi_gmm(folder / file) for name, file in zip(names, export.mixtures, strict=True)}
+    Companion(
+        tuple(export.mixtures), export.offsets, fingerprint(written), model.task, recogniser.front_end,
+        recogniser.scale, model.calibration, model.group_ages, model.provenance,
+    ).save(folder)  # fmt: skip
+    for line in advice:
+        logger.info("%s", line)
+
+
+def _for_htk(model: Model, names: list[str]) -> _Export:
+    """The prior counts once per frame, so it goes into the loop's probability.
+
+    The row of transitions must still sum to 1, which puts the exit's off by a constant. The word net takes that back.
+    """
+    recogniser = gmm_recogniser(model)
+    hmms, words = {}, {}
+    for name, hmm, offsets in zip(names, recogniser.hmms, class_offsets(model).values(), strict=True):
+        hmms[name] = Hmm(hmm.gmm, -math.expm1(offsets.per_frame))
+        words[name] = offsets.per_utterance - Offsets.of_exit(hmms[name].exit).per_utterance
+    front_end, kind = recogniser.front_end, htk_kind(recogniser.front_end) or USER
+    if type(front_end) is FrontEnd:
+        config = format_config(front_end)
+        inputs = f"FILES.scp lists mono 16-bit WAV files at {front_end.rate} Hz."
+    elif isinstance(front_end, StoredFeatures) and not (front_end.delta_order or front_end.subtract_mean):
+        config = f"TARGETKIND = {kind}\n"
+        inputs = f"FILES.scp lists HTK parameter files that give {kind}, made as for training."
+    else:
+        steps = "delta_order and subtract_mean" if isinstance(front_end, StoredFeatures) else "front end"
+        raise UsageError(f"HTK cannot compute this model's {steps} ({front_end.tag}): export it --to kaldi")
+    advice = [
+        "In the exported folder, this gives gmmrec's decisions:",
+        f"  HVite -C config -H {MMF} -w wordnet -S FILES.scp -l '*' -i result.mlf dict models.list",
+        inputs,
+    ]
+    if max(map(abs, words.values())) > _NO_OFFSET:
+        shifts = ", ".join(f"{name} {-weight:+.2f}" for name, weight in words.items() if abs(weight) > _NO_OFFSET)
+        advice.append(
+            "The class priors lie in the transitions and the word net: keep this net, and HVite's -s at 1. "
+            f"Without its weights an utterance's total scores move by: {shifts}."
+        )
+    others = {
+        "config": config,
+        "models.list": "".join(f"{name}\n" for name in names),
+        "dict": "".join(f"{name} {name}\n" for name in sorted(names)),
+        "wordnet": _word_net(words),
+    }
+    floor = recogniser.variance_floor
+    lacking = {name: Offsets(0.0, weight) for name, weight in words.items()}
+    return _Export({MMF: format_mmf(ModelSet(hmms, kind, floor))}, others, lacking, advice)
+
+
+def _word_net(weights: dict[str, float]) -> str:
+    """One word out of all, each with its log weight, between two empty nodes."""
+    end = len(weights) + 1
+    lines = ["VERSION=1.0", f"N={end + 1} L={2 * len(weights)}"]
+    lines += [f"I={node} W={word}" for node, word in enumerate(["!NULL", *weights, "!NULL"])]
+    for node, weight in enumerate(weights.values(), 1):
+        lines.append(f"J={2 * node - 2} S=0 E={node}" + f" l={weight:.6f}" * (abs(weight) > _NO_OFFSET))
+        lines.append(f"J={2 * node - 1} S={node} E={end}")
+    return "\n".join([*lines, ""])
+
+
+def _for_kaldi(model: Model, names: list[str]) -> _Export:
+    front_end = gmm_recogniser(model).front_end
+    offsets = dict(zip(names, class_offsets(model).values(), strict=True))
+    gmms = zip(names, class_mixtures(model).values(), strict=True)
+    others = {"offsets.txt": "".join(f"{n} {o.per_frame:.9g} {o.per_utterance:.9g}\n" for n, o in offsets.items())}
+    advice = [
+        "Make the features with: gmmrec features DATA --model MODEL --to kaldi -o FEATS",
+        f"Score each class with:  gmm-global-get-frame-likes --average=true {names[0]}.dubm scp:FEATS/feats.scp ark,t:-",
+        "Kaldi's GMMs have no transitions or priors. offsets.txt gives each class's A and B: for an utterance of T "
+        "frames, gmmrec decides for the highest average + A + B / T.",
+    ]
+    if isinstance(front_end, KaldiFrontEnd):
+        others["mfcc.conf"] = format_kaldi_config(front_end)
+    elif type(front_end) is FrontEnd:
+        extra = beyond_htk(front_end)
+        advice.append(f"Kaldi's own programs cannot make these features ({', '.join(extra) or 'they are HTK-style'}).")
+    return _Export({f"{name}.dubm": format_kaldi_gmm(gmm) for name, gmm in gmms}, others, offsets, advice)

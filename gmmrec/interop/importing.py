@@ -1,0 +1,147 @@
+"""HTK's or Kaldi's model files as a gmmrec model."""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gmmrec.errors import ModelError, UsageError
+from gmmrec.features.extractor import Extractor
+from gmmrec.features.htk_kinds import Kind
+from gmmrec.features.stored import StoredFeatures
+from gmmrec.gmm.model import Gmm
+from gmmrec.interop.companion import Companion, read_companion
+from gmmrec.interop.htk_config import read_config
+from gmmrec.interop.kaldi_config import is_kaldi_config, read_kaldi_config
+from gmmrec.interop.kaldi_gmm import is_kaldi_model, read_kaldi_gmm
+from gmmrec.interop.limits import MAX_MEANS, read_model_file
+from gmmrec.interop.mixtures import Offsets, TaskName, assemble
+from gmmrec.interop.mmf import read_mmf
+from gmmrec.runtime.settings import override
+from gmmrec.systems.model import Model
+
+PathLike = str | os.PathLike[str]
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Foreign:
+    mixtures: dict[str, Gmm]
+    offsets: dict[str, Offsets] | None = None  # HTK's transitions.
+    kind: Kind | None = None
+    variance_floor: np.ndarray | None = None
+
+    @property
+    def dimension(self) -> int:
+        return next(iter(self.mixtures.values())).dimension
+
+
+def import_model(
+    *files: PathLike,
+    config: PathLike | Sequence[PathLike] = (),
+    task: TaskName = None,
+    rate: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Model:
+    """A model from HTK MMFs, from one Kaldi GMM per class (FILE or NAME=FILE), or from an exported folder.
+
+    With the `config` that made its features (HCopy's, or mfcc.conf) it scores audio; without, ready-made features.
+    `settings` change the front end. Raises ModelError, DataError or UsageError.
+    """
+    if not files:
+        raise UsageError("there are no models to import")
+    configs = [config] if isinstance(config, str | os.PathLike) else list(config)
+    named = [_split_name(os.fspath(file)) for file in files]
+    first = named[0][1]
+    companion = read_companion(first if first.is_dir() else first.parent)
+    if first.is_dir():
+        if not companion or len(files) > 1:
+            raise ModelError(f"{first}: give the model files, or one folder that `gmmrec export` wrote")
+        named = [(None, first / Path(name).name) for name in companion.files]
+    foreign = _read(named)
+    # Other models may have been put in an exported folder.
+    same_toolkit = companion and (foreign.kind is None) == companion.files[0].endswith(".dubm")
+    if companion and not (same_toolkit and companion.offsets.keys() == foreign.mixtures.keys()):
+        companion = None
+    if configs or not companion:
+        front_end = read_front_end(configs, rate, foreign.kind, foreign.dimension)
+    else:
+        front_end = companion.front_end
+    front_end = override(front_end, settings or {})
+    if not front_end.reads_audio:
+        logger.warning("without --config the model scores ready-made features, but no audio")
+    elif front_end.tag == "kaldi" and not companion and not settings:
+        logger.warning("assuming no mean normalisation: otherwise --set subtract_mean=true, or cmn_window=FRAMES")
+    origin = tuple(path.name for _, path in named)
+    if companion and task is None:
+        return _restore(foreign, front_end, companion, origin)
+    return assemble(foreign.mixtures, front_end, task, _offsets(foreign, companion), origin, foreign.variance_floor)
+
+
+def read_front_end(
+    configs: Sequence[PathLike], rate: int | None = None, kind: Kind | None = None, dimension: int | None = None
+) -> Extractor:
+    """From HCopy's configs or Kaldi's. `kind` and `dimension` are a model's, which may add deltas to their features."""
+    if not configs:
+        return StoredFeatures(dimension or StoredFeatures.dimension, str(kind) if kind else None)
+    if not all(map(is_kaldi_config, configs)):
+        return read_config(*configs, rate=rate, kind=kind)
+    front_end = read_kaldi_config(*configs)
+    if rate not in (None, front_end.rate):
+        raise UsageError(f"{configs[0]} means {front_end.rate} Hz, not the {rate} Hz given: set --sample-frequency there")
+    orders, remainder = divmod(dimension or front_end.num_ceps, front_end.num_ceps)
+    return front_end if remainder else replace(front_end, delta_order=orders - 1)
+
+
+def _split_name(argument: str) -> tuple[str | None, Path]:
+    name, equals, path = argument.partition("=")
+    is_named = equals and name and os.sep not in name and not Path(argument).exists()
+    return (name, Path(path)) if is_named else (None, Path(argument))
+
+
+def _read(named: list[tuple[str | None, Path]]) -> _Foreign:
+    paths = [path for _, path in named]
+    if not is_kaldi_model(read_model_file(paths[0])[:64]):
+        if any(name for name, _ in named):
+            raise UsageError("NAME=FILE is for Kaldi GMMs; an HTK file names its own models")
+        models = read_mmf(*paths)
+        mixtures = {name: hmm.gmm for name, hmm in models.hmms.items()}
+        offsets = {name: Offsets.of_exit(hmm.exit) for name, hmm in models.hmms.items()}
+        return _Foreign(mixtures, offsets, models.kind, models.variance_floor)
+    # Kaldi's recipes write exp/female/final.dubm and exp/male/final.dubm.
+    by_folder = len(paths) > 1 and len({path.name for path in paths}) == 1
+    mixtures = {}
+    for given, path in named:
+        if (name := given or (path.absolute().parent.name if by_folder else path.stem)) in mixtures:
+            raise UsageError(f"two GMMs would be called {name}: give each as NAME=FILE")
+        mixtures[name] = read_kaldi_gmm(path)
+        if sum(gmm.means.size for gmm in mixtures.values()) > MAX_MEANS:
+            raise ModelError(f"{path}: the models are over the limit of {MAX_MEANS} mean values")
+    return _Foreign(mixtures)
+
+
+def _offsets(foreign: _Foreign, companion: Companion | None) -> Mapping[str, Offsets] | None:
+    if foreign.offsets and companion:
+        return {name: offsets + companion.offsets[name] for name, offsets in foreign.offsets.items()}
+    return companion.offsets if companion else foreign.offsets
+
+
+def _restore(foreign: _Foreign, front_end: Extractor, companion: Companion, origin: tuple[str, ...]) -> Model:
+    """The exported names give way to the task's own labels."""
+    offsets = _offsets(foreign, companion) or {}
+    names = dict(zip(companion.task.labels, companion.offsets, strict=True))
+    model = assemble(
+        {label: foreign.mixtures[name] for label, name in names.items()},
+        front_end,
+        companion.task,
+        {label: offsets[name] for label, name in names.items()},
+        origin,
+        foreign.variance_floor,
+        companion.scale,
+    )
+    return companion.restore(model, foreign.mixtures)
