@@ -19,6 +19,10 @@ class Label(NamedTuple):
 
 
 class Labels(Protocol):
+    @property
+    def label_keys(self) -> dict[str, bool]:
+        """The names of the labels, each with whether it is given by speaker."""
+
     def label(self, key: str, utterance: "Utterance") -> Label | None:
         """The utterance's `age`, `gender` or other label; None if no such list exists."""
 
