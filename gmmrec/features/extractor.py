@@ -39,6 +39,7 @@ class Extractor(Family):
         "htk": "gmmrec.features.frontend:FrontEnd",
         "kaldi": "gmmrec.features.kaldi_frontend:KaldiFrontEnd",
         "stored": "gmmrec.features.stored:StoredFeatures",
+        "voice": "gmmrec.features.voice_frontend:VoiceFrontEnd",
     }
     revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
     batch: ClassVar[int] = 1  # How many signals `frames` likes to get at once.

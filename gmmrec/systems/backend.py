@@ -28,6 +28,11 @@ class Vectors:
     seconds: np.ndarray  # (N,) how much speech each rests on
     weights: Sequence[float] | None = None  # Each block's say, whatever its width; equal if None.
 
+    @classmethod
+    def join(cls, parts: "Sequence[Vectors]") -> "Vectors":
+        blocks = [np.concatenate(same) for same in zip(*(part.blocks for part in parts), strict=True)]
+        return cls(blocks, np.concatenate([part.seconds for part in parts]), parts[0].weights)
+
 
 @dataclass(frozen=True)
 class BackendSettings:
@@ -82,13 +87,14 @@ class Backend:
         vectors: Vectors,
         targets: Targets,
         settings: BackendSettings,
-        equal_priors: bool = False,
-        learnt: int | None = None,
+        equal_priors: bool,
+        taught: np.ndarray,
     ) -> tuple[Self, HeldOut | None]:
-        """Learn from the first `learnt` vectors, or all. Every vector is scored as if its speaker had been left out."""
-        learnt, seconds = learnt or len(targets), vectors.seconds
-        scaling = Scaling.fit(vectors, speaker_shares(targets.speakers))
-        design = Design.of(scaling(vectors), targets.speakers, learnt)
+        """Learn from the `taught` vectors. Every vector is scored as if its speaker had been left out."""
+        scaling = Scaling.fit(vectors, speaker_shares(targets.speakers) * taught)
+        order = np.argsort(~taught, kind="stable")
+        targets, seconds = targets[order], vectors.seconds[order]
+        design = Design.of(scaling(vectors)[order], targets.speakers, int(taught.sum()))
         age_head = class_head = ages = None
         classes = np.zeros((len(targets), 0))
         if task.knows_age:
