@@ -1,7 +1,6 @@
 """From utterances to frames, a shard at a time: the one path that training and scoring both take."""
 
 import itertools
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,8 +26,6 @@ CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
-logger = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Shard:
@@ -48,10 +45,6 @@ class Notes:
     speech_seconds: list[float] = field(default_factory=list)  # NaN where nobody listened for speech.
     failures: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-    def log_warnings(self) -> None:
-        for warning in self.warnings:
-            logger.warning("%s", warning)
 
     def __add__(self, other: "Notes") -> "Notes":
         return Notes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))

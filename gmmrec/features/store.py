@@ -11,6 +11,7 @@ import numpy as np
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.features.extraction import Extraction, Notes, Shard, plan_shards
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.repeats import file_warnings
 from gmmrec.runtime.shards import Shards
 from gmmrec.runtime.shelf import Shelf
 from gmmrec.runtime.workers import share_out
@@ -58,8 +59,8 @@ class FeatureStore:
             partial(_extract, replace(extraction, runtime=extraction.runtime.local()), Shelf()), "features"
         )
         reports = list(extracted.map(_report))
-        for notes, _, _ in reports:
-            notes.log_warnings()
+        with file_warnings() as warn:
+            warn(warning for notes, _, _ in reports for warning in notes.warnings)
         inventory = Inventory.gather(len(utterances), reports)
         return cls(inventory, extracted.derive(_frames_only), [rows for _, rows, _ in reports])
 

@@ -12,6 +12,7 @@ from gmmrec.features.extraction import Extraction, Notes, Shard, plan_shards
 from gmmrec.features.extractor import Extractor
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
+from gmmrec.runtime.repeats import file_warnings
 from gmmrec.runtime.workers import share_out
 
 
@@ -21,12 +22,13 @@ def stream_frames(
     """Each utterance's row, with its (T, D) frames or the reason why it has none. A recording's come together."""
     shards = share_out(plan_shards(utterances, runtime), runtime)
     extraction = Extraction(extractor, replace(runtime.local(), cache=False), whole=True)
-    for frames, notes in progress(shards.map(partial(_extract, extraction)), "features", len(shards)):
-        notes.log_warnings()
-        failures = dict(notes.failures)
-        for row, matrix in frames.items():
-            fault = failures.get(row, f"{utterances[row].audio}: too short, or without speech")
-            yield row, AudioError(fault) if matrix is None or row in failures else matrix
+    with file_warnings() as warn:
+        for frames, notes in progress(shards.map(partial(_extract, extraction)), "features", len(shards)):
+            warn(notes.warnings)
+            failures = dict(notes.failures)
+            for row, matrix in frames.items():
+                fault = failures.get(row, f"{utterances[row].audio}: too short, or without speech")
+                yield row, AudioError(fault) if matrix is None or row in failures else matrix
 
 
 def _extract(extraction: Extraction, shard: Shard) -> tuple[dict[int, np.ndarray | None], Notes]:

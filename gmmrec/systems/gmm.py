@@ -57,13 +57,9 @@ class GmmRecogniser(Recogniser):
     @classmethod
     def train(cls, job: TrainingJob) -> Trained:
         settings: GmmSettings = job.settings
-        shards, classes = job.train.shards(), len(job.task.groups)
+        shards = job.train.shards()
         ml = job.checkpoint.follow("ml", MlState, lambda saved: _ml_steps(job, shards, saved))
-        # Without MMI the default is HVite's decision, which knows no priors.
-        equal = settings.discriminative.mmi == 0 if job.equal_priors is None else job.equal_priors
-        priors = np.full(classes, 1 / classes) if equal else ml.utterances / ml.utterances.sum()
-        weights = ml.frames.mean() / ml.frames if equal else np.ones(classes)
-        criterion = Criterion(settings.discriminative.mmi_scale, np.log(priors), weights)
+        criterion = choose_criterion(ml, settings.discriminative, job.equal_priors)
         mmi = MmiState(ml.hmms, ml.hmms)
         if settings.discriminative.mmi:
             start = mmi
@@ -98,6 +94,13 @@ class GmmRecogniser(Recogniser):
         sizes = sorted({hmm.gmm.size for hmm in self.hmms})
         size = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
         return f"{size} Gaussians per class, in {self.hmms[0].gmm.dimension} dimensions"
+
+
+def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | None) -> Criterion:
+    # Without MMI the default is HVite's decision, which knows no priors.
+    equal, classes = settings.mmi == 0 if equal_priors is None else equal_priors, len(ml.hmms)
+    priors = np.full(classes, 1 / classes) if equal else ml.utterances / ml.utterances.sum()
+    return Criterion(settings.mmi_scale, np.log(priors), ml.frames.mean() / ml.frames if equal else np.ones(classes))
 
 
 def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) -> Iterator[MlState]:

@@ -11,6 +11,7 @@ from gmmrec.features.extraction import Extraction, Notes, Shard, plan_shards
 from gmmrec.features.store import Inventory, sum_by_row
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
+from gmmrec.runtime.repeats import file_warnings
 from gmmrec.runtime.workers import share_out
 from gmmrec.systems.base import Recogniser, Scores
 
@@ -77,11 +78,11 @@ def score(
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
     extraction = Extraction(recogniser.front_end, runtime.local(), listen=True)
-    for scored, evidence, notes in progress(
-        shards.map(partial(_score_shard, recogniser, extraction)), "scoring", len(shards)
-    ):
-        notes.log_warnings()
-        yield scored, evidence
+    results = shards.map(partial(_score_shard, recogniser, extraction))
+    with file_warnings() as warn:
+        for scored, evidence, notes in progress(results, "scoring", len(shards)):
+            warn(notes.warnings)
+            yield scored, evidence
 
 
 def _score_shard(

@@ -50,6 +50,10 @@ def train_model(
 ) -> Model:
     runtime = runtime or Runtime()
     kind = Recogniser.member(system)
+    if not all(utterance.audio for utterance in utterances):
+        from gmmrec.features.stored import choose_front_end
+
+        changes = choose_front_end(kind.Settings, changes or {}, utterances, runtime)
     settings = override(kind.Settings(), changes or {})
     if priors not in (None, "natural", "equal"):
         raise UsageError(f"priors must be natural or equal, got {priors!r}")

@@ -1,5 +1,6 @@
 """Inputs for the speed benchmarks, made from any data directory with gender and age labels."""
 
+import argparse
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +14,24 @@ from gmmrec.audio.reading import Reader
 from gmmrec.corpus.utterance import Utterance
 
 RATE = 8000
+
+
+def read_arguments(description: str | None, **options: tuple[list[str], str]) -> argparse.Namespace:
+    """The command line, with lists as name=(default, help), and WAV copies of the corpus as `train` and `test`."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("corpus", type=Path, help="a folder with the data directories train and test")
+    parser.add_argument("--work", type=Path, default=Path("exp/speed"), help="default: %(default)s")
+    for name, (default, text) in options.items():
+        parser.add_argument(f"--{name}", nargs="+", default=default, help=f"{text} (default: {' '.join(default)})")
+    arguments = parser.parse_args()
+    arguments.work = (arguments.work / arguments.corpus.absolute().name).absolute()
+    for part in ("train", "test"):
+        setattr(arguments, part, as_wav_files(arguments.corpus / part, arguments.work / part))
+    return arguments
+
+
+def hours_in(data: Path) -> float:
+    return sum(soundfile.info(str(utterance.audio)).duration for utterance in read_data([data])) / 3600
 
 
 def as_wav_files(data: Path, target: Path) -> Path:

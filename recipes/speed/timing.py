@@ -18,7 +18,7 @@ from gmmrec.runtime.options import available_cores
 from gmmrec.runtime.tables import markdown_table, plain_table
 
 GMMREC = [sys.executable, "-m", "gmmrec"]
-RESULTS = Path(__file__).parent / "RESULTS.md"
+RESULTS = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,15 @@ def fastest(work: Callable[[], Any], repeats: int = 3) -> float:
 
 def machine() -> str:
     info = Path("/proc/cpuinfo")
-    facts = dict(re.findall(r"^(model name|cpu family|flags)\s*: (.*)", info.read_text() if info.exists() else "", re.MULTILINE))
+    facts = dict(
+        re.findall(r"^(model name|cpu family|flags)\s*: (.*)", info.read_text() if info.exists() else "", re.MULTILINE)
+    )
     vectors = next((name for name in ("avx512f", "avx2") if name in facts.get("flags", "")), "no AVX2")
-    name = f"{facts['model name']} (family {facts.get('cpu family')}, {vectors})" if "model name" in facts else platform.machine()
+    name = (
+        f"{facts['model name']} (family {facts.get('cpu family')}, {vectors})"
+        if "model name" in facts
+        else platform.machine()
+    )
     return f"{available_cores()} cores of an {name}, Python {platform.python_version()}"
 
 
