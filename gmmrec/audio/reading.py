@@ -31,6 +31,7 @@ class AudioFacts(NamedTuple):
     rate: int
     channels: int
     seconds: float
+    peak: float
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,10 @@ class Reader:
     def measure(self, source: Source) -> AudioFacts:
         """Decodes all of it, since a header may be wrong."""
         with self._opened(source) as audio:
-            return AudioFacts(audio.rate, audio.channels, sum(map(len, self._checked(audio))) / audio.rate)
+            frames, peak = 0, 0.0
+            for block in self._checked(audio):
+                frames, peak = frames + len(block), max(peak, float(np.abs(block).max(initial=0)))
+            return AudioFacts(audio.rate, audio.channels, frames / audio.rate, peak)
 
     @contextlib.contextmanager
     def _opened(self, source: Source) -> Iterator[Decoded]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -57,7 +57,8 @@ class DataDirectory:
             raise DataError(f"{path} is not a data directory: {reason}")
         self.path = path
         self.recordings = self.features = self._index = KeyedList(path)
-        self.strays: list[str] = []  # Utterances that utt2spk or spk2utt names, but that have no audio or features.
+        self.strays: dict[str, str] = {}  # Where utt2spk or spk2utt names an utterance with no audio or features.
+        self.missing: set[str] = set()  # Ids in wav.scp whose file is not there.
         self._lists: dict[str, list[tuple[KeyedList, bool]]] = {}
         self._speaker_labels: dict[tuple[str, str], Label] = {}
 
@@ -71,11 +72,11 @@ class DataDirectory:
         home = self.path.absolute()
         finder = PathFinder([Path.cwd(), home, Path(os.path.normpath(home / ".."))])
         self.recordings, self.features = self._list("wav.scp", problems), self._list("feats.scp", problems)
-        sources = dict(_sources(self.recordings, finder, problems))
+        sources = dict(_sources(self.recordings, finder, problems, self.missing))
         features = dict(_features(self.features, finder, problems))
         segmented = bool(self.recordings.values) and (self.path / "segments").is_file()
         self._index = self._list("segments", problems) if segmented else self.recordings
-        index, speakers = self._index.values, self._speakers(problems)
+        index, (speakers, place) = self._index.values, self._speakers(problems)
         utterances = []
         for key in sorted([*index, *(key for key in self.features.values if key not in index)]):
             try:
@@ -91,7 +92,7 @@ class DataDirectory:
                 utterances.append(Utterance(key, speaker, audio, start, end, self, features.get(key), None, recording))
             except ValueError as error:
                 problems.append(f"{self.where(Utterance(key, key, None))}: {error}")
-        self.strays = [key for key in speakers or () if key not in index]
+        self.strays = {key: place(key) for key in speakers or () if key not in index}
         if not index and not self.features.values:
             problems.append(
                 f"{(self._index if (self.path / 'wav.scp').exists() else self.features).path}: the list is empty"
@@ -100,9 +101,9 @@ class DataDirectory:
 
     @cached_property
     def label_keys(self) -> dict[str, bool]:
-        """Each X of spk2X and utt2X, and whether it is given by speaker alone."""
+        """Each X of spk2X and utt2X, and whether there is a list by speaker."""
         matches = sorted(match.groups() for path in self.path.iterdir() if (match := LABEL_LIST.fullmatch(path.name)))
-        return {key: owner == "spk" for owner, key in matches}
+        return {key: ("spk", key) in matches for _, key in matches}
 
     def label_lists(self, key: str, problems: list[str] | None = None) -> list[tuple[KeyedList, bool]]:
         """utt2X and spk2X, if there, each with whether it is by speaker. Without `problems`, faults raise."""
@@ -141,10 +142,10 @@ class DataDirectory:
         path = self.path / name
         return read_list(path, problems) if path.is_file() else KeyedList(path)
 
-    def _speakers(self, problems: list[str]) -> dict[str, str] | None:
-        """Utterance to speaker. Without either list, each recording counts as a speaker."""
+    def _speakers(self, problems: list[str]) -> tuple[dict[str, str] | None, Callable[[str], str]]:
+        """Utterance to speaker, and where that is said. Without either list, each recording counts as a speaker."""
         if not (self.path / "utt2spk").is_file() and not (self.path / "spk2utt").is_file():
-            return None
+            return None, str
         forward = self._list("utt2spk", problems)
         names: dict[str, str] = {}
         speakers = forward.values
@@ -159,10 +160,12 @@ class DataDirectory:
             for key in keys.split():
                 if (other := speakers.setdefault(key, speaker)) != speaker:
                     problems.append(f"{inverse.where(speaker)}: {key} is given to {speaker} here, but also to {other}")
-        return speakers
+        return speakers, lambda key: forward.where(key) if key in forward.lines else inverse.where(speakers[key])
 
 
-def _sources(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, Recording | Command]]:
+def _sources(
+    entries: KeyedList, finder: PathFinder, problems: list[str], missing: set[str]
+) -> Iterator[tuple[str, Recording | Command]]:
     for key, text in entries.values.items():
         if text.endswith("|"):
             yield key, Command(text[:-1].strip())
@@ -171,8 +174,9 @@ def _sources(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Ite
         else:
             given = Recording.parse(text)
             try:
-                path = finder.find(given.path) or given.path
-                yield key, given if path == given.path else Recording(path, None, given.headerless)
+                if not (path := finder.find(given.path)):
+                    missing.add(key)
+                yield key, given if not path or path == given.path else Recording(path, None, given.headerless)
             except ValueError as error:
                 problems.append(f"{entries.where(key)}: {error}")
 

@@ -1,6 +1,7 @@
 """What the text of a gender or an age label means. Anything else raises ValueError: nothing is guessed."""
 
 import re
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 GENDERS = ("f", "m")
@@ -54,3 +55,17 @@ def parse_age(text: str) -> Age:
     if not (age.low <= age.high and 0 < age.high <= OLDEST):
         raise ValueError(f"impossible age {text}: expected over 0 and at most {OLDEST}")
     return age
+
+
+PARSERS: dict[str, Callable[[str], object]] = {"gender": parse_gender, "age": parse_age}
+
+
+def label_kind(texts: Iterable[str]) -> str:
+    """What labels with no telling name hold: `gender`, `age` or just a `class`. Bare numbers may be class numbers."""
+    distinct = {text.lower() for text in texts if text}
+    if distinct & {"boy", "boys", "girl", "girls", "child", "children"} and len(distinct) > 2:
+        return "class"  # Men, women and children: more than gender tells them apart.
+    if 2 * len(distinct & _GENDER_WORDS.keys()) >= len(distinct) > 0:
+        return "gender"
+    ranges = [(match := _AGE.fullmatch(_DECADES.get(text, text))) and match[2] for text in distinct]
+    return "age" if ranges and all(ranges) else "class"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.corpus.labels import GENDERS, parse_age, parse_gender
+from gmmrec.corpus.labels import GENDERS, PARSERS, parse_age, parse_gender
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
@@ -99,6 +99,25 @@ def read_targets(task: Task, utterances: Sequence[Utterance]) -> Targets:
     )
 
 
+def conflicting_labels(utterances: Sequence[Utterance]) -> list[str]:
+    """A problem for each speaker whose gender or age is given differently in two data directories."""
+    voices = list({(id(utterance.labels), utterance.speaker): utterance for utterance in utterances}.values())
+    problems = []
+    for key, parse in PARSERS.items():
+        seen: dict[str, tuple[Any, Label]] = {}
+        for utterance, value in zip(voices, read_labels(voices, key, parse, None), strict=True):
+            if value and (label := utterance.label(key)):
+                problems += _conflict(seen, key, value, label)
+    return problems
+
+
+def _conflict(seen: dict[str, tuple[Any, Label]], key: str, value: Any, label: Label) -> list[str]:
+    earlier_value, earlier = seen.setdefault(label.owner, (value, label))
+    if earlier_value == value:
+        return []
+    return [f"{label.where}: {label.owner} has {key} {label.text}, but {earlier.text} in {earlier.where}"]
+
+
 def read_labels(
     utterances: Sequence[Utterance], key: str, parse: Callable[[str], Any], problems: list[str] | None
 ) -> list[Any]:
@@ -113,9 +132,7 @@ def read_labels(
         except ValueError as error:
             faults[f"{label.where}: {label.owner}: {error}"] = None
             return None
-        earlier_value, earlier = seen.setdefault(label.owner, (value, label))
-        if earlier_value != value:
-            faults[f"{label.where}: {label.owner} has {key} {label.text}, but {earlier.text} in {earlier.where}"] = None
+        faults.update(dict.fromkeys(_conflict(seen, key, value, label)))
         return value
 
     values, unlabelled = [], set()

@@ -1,7 +1,8 @@
 """One stretch of one speaker's speech, as the rest of gmmrec receives it."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from gmmrec.audio.noise import Effect
@@ -19,10 +20,6 @@ class Label(NamedTuple):
 
 
 class Labels(Protocol):
-    @property
-    def label_keys(self) -> dict[str, bool]:
-        """The names of the labels, each with whether it is given by speaker."""
-
     def label(self, key: str, utterance: "Utterance") -> Label | None:
         """The utterance's `age`, `gender` or other label; None if no such list exists."""
 
@@ -40,6 +37,27 @@ class Utterance(NamedTuple):
 
     def label(self, key: str) -> Label | None:
         return self.labels.label(key, self) if self.labels else None
+
+
+@dataclass(eq=False)
+class GivenLabels:
+    """Labels held in memory: for each name, each utterance's text. An utterance that has none is known to lack it."""
+
+    texts: Mapping[str, Mapping[str, str]]
+    origin: str = "the input"
+
+    def __str__(self) -> str:
+        return self.origin
+
+    @property
+    def label_keys(self) -> dict[str, bool]:
+        return dict.fromkeys(self.texts, True)
+
+    def label(self, key: str, utterance: Utterance) -> Label | None:
+        if key not in self.texts:
+            return None
+        text = self.texts[key].get(utterance.id, "")
+        return Label(text, self.origin, utterance.id, not text)
 
 
 def drop_unlabelled(utterances: Sequence[Utterance], keys: Iterable[str]) -> list[Utterance]:

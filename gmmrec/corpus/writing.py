@@ -111,20 +111,23 @@ def _absolute_features(entry: str) -> str:
 
 
 def _label_lists(utterances: Sequence[Utterance]) -> Lists:
-    by_speaker: dict[str, bool] = {}
+    keys: dict[str, bool] = {}
     for labels in {id(utterance.labels): utterance.labels for utterance in utterances}.values():
-        for key, wanted in labels.label_keys.items() if labels else ():
-            by_speaker[key] = wanted and by_speaker.get(key, True)
+        for key, by_speaker in getattr(labels, "label_keys", {}).items():  # Not every kind can name its labels.
+            keys[key] = by_speaker or keys.get(key, False)
     lists: Lists = {UNLABELLED: {}}
-    for key, wanted in by_speaker.items():
+    for key, by_speaker in keys.items():
         # None where the label is known to be lacking. One that is missing by mistake stays so, and is "".
         texts = [label.text if (label := u.label(key)) and not label.unknown else None for u in utterances]
         pairs = {(utterance.speaker, text) for utterance, text in zip(utterances, texts, strict=True)}
-        if wanted and len(owned := dict(pairs)) == len(pairs):
-            name = f"spk2{key}"
-        else:
-            name, owned = f"utt2{key}", {utterance.id: text for utterance, text in zip(utterances, texts, strict=True)}
-        lists[name] = {owner: text for owner, text in owned.items() if text}
-        for owner in (owner for owner, text in owned.items() if text is None):
-            lists[UNLABELLED][owner] = f"{lists[UNLABELLED].get(owner, '')} {key}".lstrip()
+        variety = Counter(speaker for speaker, _ in pairs)
+        # Speakers have a gender and an age; any other label that varies within one belongs to the utterances.
+        by_speaker = by_speaker and (key in ("age", "gender") or len(pairs) == len(variety))
+        common = {speaker: text for speaker, text in pairs if by_speaker and variety[speaker] == 1}
+        single = {u.id: text for u, text in zip(utterances, texts, strict=True) if u.speaker not in common}
+        for name, owned in ((f"spk2{key}", common), (f"utt2{key}", single)):
+            if owned:
+                lists[name] = {owner: text for owner, text in owned.items() if text}
+            for owner in (owner for owner, text in owned.items() if text is None):
+                lists[UNLABELLED][owner] = f"{lists[UNLABELLED].get(owner, '')} {key}".lstrip()
     return lists

@@ -1,0 +1,75 @@
+"""What an importer is asked, and what it gives back."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from gmmrec.audio.sources import Source
+from gmmrec.corpus.paths import folded
+
+logger = logging.getLogger(__name__)
+
+
+class Entry(NamedTuple):
+    """An utterance as its source describes it. Nothing in it is checked yet."""
+
+    where: str
+    audio: Source
+    speaker: str | None  # None if the source does not say.
+    name: str  # The utterance's id, if no other has the same.
+    labels: dict[str, str]
+    start: float = 0.0
+    end: float | None = None
+
+
+class Findings:
+    """Oddities that stop nothing, counted by kind."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._examples: dict[str, dict[str, str]] = {}
+
+    def add(self, kind: str, where: str, value: str = "", shown: int = 3) -> None:
+        self.counts[kind] += 1
+        if len(examples := self._examples.setdefault(kind, {})) < shown:
+            examples.setdefault(value or where, f"{value[:80]!r} at {where}" if value else where)
+
+    def log(self) -> None:
+        for kind, count in self.counts.items():
+            examples = list(self._examples[kind].values())
+            logger.warning("%s: %d (%s%s)", kind, count, "such as " * (count > len(examples)), "; ".join(examples))
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Path  # A sheet, or a corpus's folder.
+    audio: Path | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    encoding: str | None = None
+    worksheet: str | None = None
+    findings: Findings = field(default_factory=Findings)
+
+    @property
+    def folder(self) -> Path:
+        return self.source if self.source.is_dir() else self.source.parent
+
+    def sheet(self, name: str) -> Path:
+        """The sheet that was given, or else the corpus's own."""
+        return (child(self.source, name) or self.source / name) if self.source.is_dir() else self.source
+
+
+NO_AUDIO = "rows left out because their audio is not there"
+NO_ROW = "audio files left out because nothing describes them"
+
+
+def child(folder: Path, *names: str) -> Path | None:
+    """folder/name/..., in any letter case, since discs and archives differ in that."""
+    for name in names:
+        paths = sorted(folder.iterdir()) if folder.is_dir() else ()
+        if (found := next((path for path in paths if folded(path.name) == folded(name)), None)) is None:
+            return None
+        folder = found
+    return folder

@@ -1,0 +1,133 @@
+"""From a sheet, class folders or a public corpus to a data directory."""
+
+import logging
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from pathlib import Path
+
+from gmmrec.audio.reading import TELEPHONE_RATE, Reader
+from gmmrec.corpus.datadir import LABEL_LIST, is_data_directory
+from gmmrec.corpus.importers import IMPORTERS, recognise
+from gmmrec.corpus.importers.base import Entry, Findings, Request
+from gmmrec.corpus.importers.labelling import canonical, usable_labels
+from gmmrec.corpus.importers.naming import with_ids
+from gmmrec.corpus.utterance import GivenLabels, Utterance
+from gmmrec.corpus.writing import as_id, check_vacant, lists_of, write_lists
+from gmmrec.errors import AudioError, DataError, UsageError, raise_problems
+from gmmrec.runtime.progress import progress
+
+logger = logging.getLogger(__name__)
+
+
+def prepare(
+    source: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    audio: str | os.PathLike[str] | None = None,
+    layout: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    gender_codes: Mapping[str, str] | None = None,
+    speaker_pattern: str | None = None,
+    prefix: str = "",
+    only: Mapping[str, Sequence[str]] | None = None,
+    pieces: float | None = None,
+    encoding: str | None = None,
+    worksheet: str | None = None,
+    force: bool = False,
+) -> list[Utterance]:
+    """Write the data directory `output`, and return its utterances. The arguments are those of `gmmrec prepare`.
+
+    Labels that are blank or unusable, and rows without audio, are counted in warnings. Contradictions raise DataError.
+    """
+    source, output = Path(source), Path(output)
+    for path in filter(None, (source, audio and Path(audio))):
+        if not path.exists():
+            raise DataError(f"{path}: no such file or folder")
+    if wrong := [role for role in columns or () if not LABEL_LIST.fullmatch(f"spk2{role}") and role != "speaker"]:
+        raise UsageError(f"{wrong[0]!r} cannot name a list; give it a plain name, as in --column accent='{wrong[0]}'")
+    if layout is not None and layout not in IMPORTERS:
+        raise UsageError(f"unknown layout {layout}: expected one of {', '.join(IMPORTERS)}")
+    if pieces is not None and not pieces >= 0.5:
+        raise UsageError(f"pieces last at least 0.5 s, got {pieces}")
+    found, start = recognise(source)
+    layout, start = layout or found, start if layout in (None, found) else source
+    if layout == "folders" and is_data_directory(source):
+        raise DataError(f"{source} is a data directory already: train on it, or see `gmmrec validate` and `split`")
+    if layout == "speechocean762" and output.resolve() in [(start / part).resolve() for part in ("", "train", "test")]:
+        raise DataError(f"{output} belongs to the corpus itself; choose another folder")
+    check_vacant(output, force)
+    logger.info("reading %s as %s", start, layout)
+    request = Request(start, Path(audio) if audio else None, columns or {}, encoding, worksheet)
+    try:
+        entries = [entry for entry in IMPORTERS[layout](request) if _is_wanted(entry, only or {})]
+        entries = with_ids(_distinct(entries, request.findings), speaker_pattern, request.findings)
+        texts = usable_labels(entries, gender_codes or {}, request.findings)
+        utterances = _utterances(entries, texts, as_id(prefix), pieces, request)
+    finally:
+        request.findings.log()
+    if not utterances:
+        advice = "nothing matches --only" if only else "give the folder of the recordings with --audio"
+        raise DataError(f"{source}: no recordings found in {request.audio or request.folder}; {advice}")
+    write_lists(output, lists_of(utterances), force)
+    return utterances
+
+
+def _is_wanted(entry: Entry, only: Mapping[str, Sequence[str]]) -> bool:
+    if unknown := only.keys() - entry.labels.keys():
+        raise UsageError(f"--only: there is no label {min(unknown)}, only {', '.join(entry.labels)}")
+    return all(any(fnmatchcase(entry.labels[key].lower(), text.lower()) for text in only[key]) for key in only)
+
+
+def _distinct(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
+    kept: dict[object, Entry] = {}
+    problems = []
+    for entry in entries:
+        if (first := kept.setdefault((entry.audio, entry.start, entry.end), entry)) is entry:
+            continue
+        if (first.speaker, _meanings(first)) == (entry.speaker, _meanings(entry)):
+            findings.add("repeated rows left out", entry.where)
+        else:
+            problems.append(f"{entry.where}: {entry.audio} is also at {first.where}, with another speaker or label")
+    raise_problems(list(dict.fromkeys(problems)))
+    return sorted(kept.values(), key=lambda entry: (str(entry.audio), entry.start, entry.end or 0))
+
+
+def _meanings(entry: Entry) -> dict[str, str]:
+    return {key: canonical(key, text) or text for key, text in entry.labels.items()}
+
+
+def _utterances(
+    entries: Sequence[Entry], texts: Mapping[str, Sequence[str]], prefix: str, pieces: float | None, request: Request
+) -> list[Utterance]:
+    given: dict[str, dict[str, str]] = {key: {} for key in texts}
+    labels = GivenLabels(given, str(request.source))
+    recordings: dict[object, str] = {}
+    segmented = pieces or any(entry.start or entry.end for entry in entries)
+    utterances = []
+    for number, entry in enumerate(progress(entries, "recordings")):
+        name, speaker = prefix + entry.name, f"{prefix}{entry.speaker}"
+        recording = recordings.setdefault(entry.audio, name) if segmented else None
+        spans = _pieces(entry, pieces, request.findings) if pieces else [("", entry.start, entry.end)]
+        for mark, start, end in spans:
+            utterances.append(Utterance(name + mark, speaker, entry.audio, start, end, labels, recording=recording))
+            for key in texts:
+                given[key][name + mark] = texts[key][number]
+    return sorted(utterances, key=lambda utterance: utterance.id)
+
+
+def _pieces(entry: Entry, seconds: float, findings: Findings) -> list[tuple[str, float, float | None]]:
+    """Equal pieces, as near to `seconds` as they can be."""
+    try:
+        end = entry.end or Reader(TELEPHONE_RATE, logger.warning).measure(entry.audio).seconds
+    except AudioError as error:
+        findings.add("recordings left out because they cannot be read", str(error))
+        return []
+    length = end - entry.start
+    count = max(1, round(length / seconds))
+    borders = [round(entry.start + length * number / count, 3) for number in range(count)]
+    spans = pairwise([*borders, entry.end])
+    return [
+        (f"-{number:0{max(2, len(str(count)))}d}", start or 0.0, stop) for number, (start, stop) in enumerate(spans, 1)
+    ]

@@ -1,0 +1,124 @@
+"""Dividing data directories into parts that share no speaker."""
+
+import logging
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from gmmrec.corpus.datadir import read_data
+from gmmrec.corpus.folds import speaker_folds, speaker_parts
+from gmmrec.corpus.lists import numbered_lines, read_list
+from gmmrec.corpus.targets import conflicting_labels
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.writing import check_vacant, lists_of, write_lists
+from gmmrec.errors import DataError, UsageError, raise_problems
+
+DEFAULT_PARTS = {"train": 70.0, "dev": 10.0, "test": 20.0}
+
+Parts = dict[str, list[Utterance]]
+
+logger = logging.getLogger(__name__)
+
+
+def split(
+    data: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    parts: Mapping[str, float] | None = None,
+    folds: int | None = None,
+    ids: str | os.PathLike[str] | None = None,
+    by: Sequence[str] = (),
+    seed: int = 0,
+    force: bool = False,
+) -> Parts:
+    """Write a data directory under `output` for each part, and return their utterances.
+
+    Give one of `parts` (each name's share of the speakers), `folds` (fold1/train, fold1/test...) and `ids` (a folder
+    with a list NAME.txt of speakers or utterances for each part). `by` names labels to balance beside gender and age.
+    """
+    if sum(choice is not None for choice in (parts, folds, ids)) > 1:
+        raise UsageError("give only one of parts, folds and ids")
+    sources = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
+    utterances = read_data(sources)
+    raise_problems(conflicting_labels(utterances) if len(sources) > 1 else [])
+    if unknown := [key for key in by if not any(utterance.label(key) for utterance in utterances)]:
+        raise UsageError(f"cannot balance {unknown[0]}: the data has no spk2{unknown[0]} or utt2{unknown[0]}")
+    _check_files(utterances)
+    if ids is not None:
+        made = _listed_parts(utterances, Path(ids))
+    elif folds is not None:
+        made = _folds(utterances, folds, seed, by)
+    else:
+        made = _shares(utterances, parts or DEFAULT_PARTS, seed, by)
+    _write(made, Path(output), sources, force)
+    return made
+
+
+def _check_files(utterances: Sequence[Utterance]) -> None:
+    owners: dict[object, Utterance] = {}
+    problems = []
+    for utterance in utterances:
+        first = owners.setdefault((utterance.audio or utterance.features, utterance.start, utterance.end), utterance)
+        if first.speaker != utterance.speaker:
+            problems.append(f"{utterance.id} and {first.id} are the same audio, {first.audio}, under two speakers")
+    raise_problems(problems)
+
+
+def _shares(utterances: Sequence[Utterance], shares: Mapping[str, float], seed: int, by: Sequence[str]) -> Parts:
+    if len(shares) < 2 or not all(0 < share < math.inf for share in shares.values()):
+        raise UsageError("expected two parts or more, each with a share above 0, such as train=80,test=20")
+    if wrong := [name for name in shares if not re.fullmatch(r"\w[\w.-]*", name)]:
+        raise UsageError(f"a part's name is that of its folder, and cannot be {wrong[0]!r}")
+    dealt = speaker_parts(utterances, list(shares.values()), seed, by).tolist()
+    return {
+        name: [u for u, at in zip(utterances, dealt, strict=True) if at == part] for part, name in enumerate(shares)
+    }
+
+
+def _folds(utterances: Sequence[Utterance], folds: int, seed: int, by: Sequence[str]) -> Parts:
+    pairs = list(zip(utterances, speaker_folds(utterances, folds, seed, by).tolist(), strict=True))
+    return {
+        f"fold{fold + 1}/{name}": [utterance for utterance, at in pairs if (at == fold) == (name == "test")]
+        for fold in range(folds)
+        for name in ("train", "test")
+    }
+
+
+def _listed_parts(utterances: Sequence[Utterance], folder: Path) -> Parts:
+    if not (paths := sorted(folder.glob("*.txt"))):
+        raise DataError(f"{folder}: expected a list of ids for each part, such as train.txt")
+    made: Parts = {}
+    homes: dict[str, Path] = {}
+    problems: list[str] = []
+    for path in paths:
+        wanted = {line for _, line in numbered_lines(path) if not line.startswith("#")}
+        made[path.stem] = members = [u for u in utterances if u.id in wanted or u.speaker in wanted]
+        speakers = {utterance.speaker for utterance in members}
+        if not members:
+            problems.append(f"{path}: none of its ids is a speaker or an utterance of the data")
+        elif absent := wanted - speakers - {utterance.id for utterance in members}:
+            logger.warning(
+                "%s: %d of %d ids are not in the data, such as %s", path, len(absent), len(wanted), min(absent)
+            )
+        for speaker in sorted(speakers):
+            if (home := homes.setdefault(speaker, path)) != path:
+                problems.append(f"{path}: the speaker {speaker} is also in {home}")
+    raise_problems(problems)
+    if rest := len(utterances) - sum(map(len, made.values())):
+        logger.info("%d utterances are in no list, and are left out", rest)
+    return made
+
+
+def _write(made: Parts, output: Path, sources: Sequence[Path], force: bool) -> None:
+    for name in made:
+        if (output / name).resolve() in [source.resolve() for source in sources]:
+            raise DataError(f"{output / name} is being split, and cannot also be a part; choose another folder")
+        check_vacant(output / name, force)
+    texts: dict[str, str] = {}
+    for path in filter(Path.is_file, (source / "text" for source in sources)):
+        texts |= read_list(path, []).values
+    for name, members in made.items():
+        transcribed = {utterance.id: texts[utterance.id] for utterance in members if utterance.id in texts}
+        write_lists(output / name, lists_of(members) | ({"text": transcribed} if transcribed else {}), force)
