@@ -1,17 +1,25 @@
-"""The Python interface. Each function is also `gmmrec.NAME`, and mirrors the command of the same name."""
+"""The Python interface. Each function is also `gmmrec.NAME`, and mirrors the command of the same name.
+
+`channel` is a number from 1, or "each" to treat every channel as a speaker of its own; without it they are mixed down.
+`use_feats` reads a data directory's feats.scp even where it has audio.
+"""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gmmrec.corpus.datadir import read_data
 from gmmrec.corpus.inputs import is_waveform, read_inputs
+from gmmrec.corpus.paths import AUDIO_SUFFIXES
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
+from gmmrec.features.extractor import Extractor
 from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.records import field_types
+from gmmrec.systems.base import Recogniser
 from gmmrec.systems.model import Model, load
 from gmmrec.systems.prediction import Prediction, predict_utterances
 
@@ -20,19 +28,45 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Data = PathLike | Iterable[PathLike | Utterance]
+Channel = int | str | None
+
+_ONLY_AUDIO = tuple(AUDIO_SUFFIXES - {".htk"})
 
 
 def train(
-    data: Data, task: PathLike | Task, *, system: str = "gmm", dev: Data = (), priors: str | None = None, **options: Any
+    data: Data,
+    task: PathLike | Task,
+    *,
+    system: str = "gmm",
+    dev: Data = (),
+    priors: str | None = None,
+    config: PathLike | Sequence[PathLike] = (),
+    channel: Channel = None,
+    use_feats: bool = False,
+    **options: Any,
 ) -> Model:
     """Train on data directories. `options` are the system's settings (mixtures=20, mmi=0...) and those of Runtime.
 
+    `config` is an HCopy config or Kaldi's mfcc.conf, as the front end. Ready-made features are taken to come from it.
     Raises DataError for unusable lists, labels or audio, and UsageError for a wrong setting.
     """
+    runtime = Runtime(**{field.name: options.pop(field.name) for field in fields(Runtime) if field.name in options})
+    return train_with(data, task, system, dev, priors, config, channel, use_feats, options, runtime)
+
+
+def train_with(
+    data: Data, task: PathLike | Task, system: str, dev: Data, priors: str | None,
+    config: PathLike | Sequence[PathLike], channel: Channel, use_feats: bool, settings: dict[str, Any],
+    runtime: Runtime,
+) -> Model:  # fmt: skip
+    """`train` with the settings apart, so that no name given to --set can be taken for another argument."""
     from gmmrec.systems.training import train_model
 
-    runtime = Runtime(**{field.name: options.pop(field.name) for field in fields(Runtime) if field.name in options})
-    return train_model(_utterances(data), task, system, _utterances(dev), priors, options, runtime)
+    learn, held = _utterances(data), _utterances(dev)
+    if config:
+        settings = _with_config(settings, config, system, [] if use_feats else learn, runtime)
+    learn, held = (select_sources(part, channel, use_feats, runtime) for part in (learn, held))
+    return train_model(learn, task, system, held, priors, settings, runtime)
 
 
 def predict(
@@ -41,24 +75,38 @@ def predict(
     *,
     rate: int | None = None,
     per_speaker: bool = False,
+    channel: Channel = None,
+    use_feats: bool = False,
     **runtime: Any,
 ) -> Prediction | list[Prediction]:
-    """One Prediction for a file, its bytes, or an array or tensor with its `rate`; a list for several, or a folder.
+    """One Prediction for a file, its bytes, or an array or tensor with its `rate`.
 
-    A recording that cannot be read gets the status `error`, and raises nothing.
+    A list for several of those, for a folder, script file or archive, and with channel="each". A recording that cannot
+    be read gets the status `error`, and raises nothing.
     """
     _refuse_swapped(inputs)
     single = (
         isinstance(inputs, str | bytes | os.PathLike | Utterance) or hasattr(inputs, "shape") or is_waveform(inputs)
     )
-    utterances = read_inputs([inputs] if single else inputs, rate)
-    predictions = list(predict_utterances(_model(model), utterances, Runtime(**runtime), per_speaker))
-    is_folder = isinstance(inputs, str | os.PathLike) and Path(inputs).is_dir()
-    return predictions[0] if single and not is_folder else predictions
+    model, where = _model(model), Runtime(**runtime)
+    utterances = gather_inputs([inputs] if single else inputs, rate)
+    utterances = select_sources(utterances, channel, use_feats, where, model.recogniser.front_end)
+    predictions = list(predict_utterances(model, utterances, where, per_speaker))
+    is_collection = isinstance(inputs, str | os.PathLike) and (
+        Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark")
+    )
+    return predictions[0] if single and not is_collection and str(channel).lower() != "each" else predictions
 
 
 def evaluate(
-    model: Model | PathLike, data: Data, *, snr: float | None = None, allow_seen_speakers: bool = False, **runtime: Any
+    model: Model | PathLike,
+    data: Data,
+    *,
+    snr: float | None = None,
+    allow_seen_speakers: bool = False,
+    channel: Channel = None,
+    use_feats: bool = False,
+    **runtime: Any,
 ) -> "Evaluation":
     """Score labelled data directories, with white noise added at `snr` dB if that is given.
 
@@ -68,11 +116,60 @@ def evaluate(
     from gmmrec.evaluation.outcomes import run_trial
     from gmmrec.evaluation.summary import Evaluation
 
-    model, utterances = _model(model), _utterances(data)
+    model, where = _model(model), Runtime(**runtime)
+    utterances = select_sources(_utterances(data), channel, use_feats, where, model.recogniser.front_end)
     if snr is not None:
         noise = AddedNoise(snr)
         utterances = [utterance._replace(effect=noise) for utterance in utterances]
-    return Evaluation(model, run_trial(model, utterances, Runtime(**runtime), allow_seen_speakers), snr)
+    return Evaluation(model, run_trial(model, utterances, where, allow_seen_speakers), snr)
+
+
+def gather_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utterance]:
+    """Audio or features in any form. Plain audio does not wait for the readers of features to be imported."""
+    items = list(inputs)
+    paths = (os.fspath(item).lower() for item in items if isinstance(item, str | os.PathLike))
+    if all(path == "-" or path.endswith(_ONLY_AUDIO) for path in paths):
+        return read_inputs(items, rate)
+    from gmmrec.features.stored_inputs import read_any_inputs
+
+    return read_any_inputs(items, rate)
+
+
+def select_sources(
+    utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime, front_end: Extractor | None = None
+) -> list[Utterance]:
+    """Apply `channel` and `use_feats`."""
+    if channel is not None:
+        from gmmrec.corpus.channels import select_channels
+
+        if use_feats or (front_end and not front_end.reads_audio):
+            raise UsageError("ready-made features have no channels to choose from")
+        return select_channels(utterances, channel, runtime.allow_commands)
+    if use_feats:
+        from gmmrec.features.stored import without_audio
+
+        return without_audio(utterances)
+    return utterances
+
+
+def _with_config(
+    options: dict[str, Any],
+    config: PathLike | Sequence[PathLike],
+    system: str,
+    utterances: list[Utterance],
+    runtime: Runtime,
+) -> dict[str, Any]:
+    from gmmrec.interop.importing import read_front_end
+
+    if "front_end" in options:
+        raise UsageError("give a config or a front_end, not both")
+    others = dict(options)
+    if not str(rate := others.pop("rate", 0)).isdecimal():
+        raise UsageError(f"the rate is a whole number of Hz, got {rate!r}")
+    front_end = read_front_end(config, int(rate) or None, utterances=utterances, allow_commands=runtime.allow_commands)
+    if field_types(Recogniser.member(system).Settings)["front_end"] not in (Extractor, type(front_end)):
+        raise UsageError(f"the system {system} has a front end of its own, so it takes no config")
+    return others | {"front_end": front_end}
 
 
 def _refuse_swapped(inputs: Any) -> None:

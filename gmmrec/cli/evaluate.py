@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import FILE, runtime_options
+from gmmrec.cli.options import FILE, channel_option, feats_option, runtime_options
 
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
@@ -33,6 +33,7 @@ def _spare_other_files(context: click.Context, parameter: click.Parameter, path:
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--hresults", is_flag=True, help="Print the summary of HTK's HResults -p instead.")
 @click.option("--report", type=FILE, metavar="FILE.html", callback=_spare_other_files, help="Also write a report.")
 @click.option(
     "--plots", type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER", help="Save its plots here."
@@ -44,16 +45,27 @@ def _spare_other_files(context: click.Context, parameter: click.Parameter, path:
 )  # fmt: skip
 @click.option("--snr", type=float, metavar="DB", help="Add seeded white noise at this signal-to-noise ratio.")
 @click.option("--allow-seen-speakers", is_flag=True, help="Accept speakers that the model was trained on.")
+@channel_option
+@feats_option
 @runtime_options
 def command(
-    model: str, data: tuple[str, ...], as_json: bool, report: Path | None, plots: Path | None, plot_format: str,
-    noise_levels: list[float], snr: float | None, allow_seen_speakers: bool, runtime: dict[str, Any],
+    model: str, data: tuple[str, ...], as_json: bool, hresults: bool, report: Path | None, plots: Path | None,
+    plot_format: str, noise_levels: list[float], runtime: dict[str, Any], **choices: Any,
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
     from gmmrec.api import evaluate
+    from gmmrec.systems.model import load
 
-    evaluation = evaluate(model, data, snr=snr, allow_seen_speakers=allow_seen_speakers, **runtime)
-    click.echo(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
+    loaded = load(model)
+    if hresults and (as_json or loaded.task.years):
+        raise click.UsageError("--hresults is a table of classes: it goes neither with --json nor with ages in years")
+    evaluation = evaluate(loaded, data, **choices, **runtime)
+    if hresults:
+        from gmmrec.interop.hvite import format_hresults
+
+        click.echo(format_hresults(loaded.task.labels, evaluation.per_utterance.confusion, " ".join(data), model))
+    else:
+        click.echo(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
     if report or plots:
         from gmmrec.evaluation.report import write_report
 

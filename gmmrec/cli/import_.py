@@ -18,10 +18,11 @@ from gmmrec.runtime.tables import printable
 @click.option("--task", help="What the models' names mean: a grouping, or X for spk2X or utt2X. [default: inferred]")
 @settings_option
 @click.option("--mlf", "mlfs", multiple=True, type=FILE, help="Labels for HTK script files: write a data directory.")
-@click.option("--speaker-mask", metavar="MASK", help="With --mlf: % marks the speaker's letters in a name, as in %%%_*.")
+@click.option("--speaker-mask", metavar="MASK", help="With --mlf: % marks the speaker's letters, as in %%%_*.")
+@click.option("--force", is_flag=True, help="With --mlf: replace the lists that are already in DATA.")
 def command(
     files: tuple[str, ...], output: Path, configs: tuple[Path, ...], rate: int | None, task: str | None,
-    settings: dict[str, Any], mlfs: tuple[Path, ...], speaker_mask: str | None,
+    settings: dict[str, Any], mlfs: tuple[Path, ...], speaker_mask: str | None, force: bool,
 ) -> None:  # fmt: skip
     """Bring in HTK's or Kaldi's models, or HTK's lists.
 
@@ -33,7 +34,7 @@ def command(
 
         if configs or rate or settings:
             raise click.UsageError("--config, --rate and --set describe a model: give them to `gmmrec train`")
-        count = import_data([Path(file) for file in files], mlfs, output, speaker_mask, task)
+        count = import_data([Path(file) for file in files], mlfs, output, speaker_mask, task, force)
         click.echo(f"wrote {output}: {count} utterances", err=True)
         return
     if speaker_mask or files[0].lower().endswith((".scp", ".mlf")):

@@ -12,6 +12,10 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 model_option = click.option(
     "--model", default="default", metavar="MODEL", help="A model file, or a bundled model: default or accurate."
 )
+channel_option = click.option(
+    "--channel", metavar="N|each", help="Take this channel, counted from 1, or each on its own. [default: mix down]"
+)
+feats_option = click.option("--use-feats", is_flag=True, help="Read feats.scp even where there is audio.")
 
 _RUNTIME_OPTIONS = {
     "jobs": click.option(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import model_option, runtime_options
+from gmmrec.cli.options import channel_option, feats_option, model_option, runtime_options
 from gmmrec.runtime.tables import csv_line, plain_table
 
 if TYPE_CHECKING:
@@ -15,29 +15,46 @@ if TYPE_CHECKING:
 @click.command("predict")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @model_option
-@click.option("--format", "style", type=click.Choice(["table", "jsonl", "csv"]), default="table", show_default=True)
+@click.option(
+    "--format", "style", type=click.Choice(["table", "jsonl", "csv", "mlf"]), default="table", show_default=True
+)
+@click.option("--n-best", type=click.IntRange(1), metavar="N", help="With mlf: the classes to list. [default: 1]")
 @click.option("--per-speaker", is_flag=True, help="Pool each speaker's utterances into one answer.")
+@channel_option
+@feats_option
 @runtime_options
-def command(inputs: tuple[str, ...], model: str, style: str, per_speaker: bool, runtime: dict[str, Any]) -> None:
+def command(
+    inputs: tuple[str, ...], model: str, style: str, n_best: int | None, per_speaker: bool, channel: str | None,
+    use_feats: bool, runtime: dict[str, Any],
+) -> None:  # fmt: skip
     """Label recordings.
 
-    INPUT is an audio file, a folder of them, a data directory, or - for standard input.
+    INPUT is an audio file, a folder of them, a data directory, or - for standard input. Ready-made features will
+    do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
-    from gmmrec.corpus.inputs import read_inputs
+    from gmmrec.api import gather_inputs, select_sources
     from gmmrec.runtime.options import Runtime
     from gmmrec.systems.model import load
     from gmmrec.systems.prediction import predict_utterances
 
-    loaded = load(model)
+    if per_speaker if style == "mlf" else n_best:
+        raise click.UsageError("--format mlf goes with --n-best, and the other formats with --per-speaker")
+    loaded, where = load(model), Runtime(**runtime)
+    utterances = select_sources(gather_inputs(inputs), channel, use_feats, where, loaded.recogniser.front_end)
+    if style == "mlf":
+        from gmmrec.interop.hvite import decision_mlf
+
+        for line in decision_mlf(loaded, utterances, where, n_best or 1):
+            click.echo(line)
+        return
     failed: list[Prediction] = []
 
     def predictions() -> Iterator["Prediction"]:
-        for prediction in predict_utterances(loaded, utterances, Runtime(**runtime), per_speaker):
+        for prediction in predict_utterances(loaded, utterances, where, per_speaker):
             if prediction.status == "error":
                 failed.append(prediction)
             yield prediction
 
-    utterances = read_inputs(inputs)
     for line in {"table": _table, "jsonl": _jsonl, "csv": _csv}[style](loaded.task, predictions()):
         click.echo(line)
     if failed:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import FILE, runtime_options, settings_option
+from gmmrec.cli.options import FILE, channel_option, feats_option, runtime_options, settings_option
 from gmmrec.errors import GmmrecError
 from gmmrec.systems.names import SYSTEMS
 
@@ -29,26 +29,35 @@ from gmmrec.systems.names import SYSTEMS
     help="natural favours accuracy, equal favours mean recall. [default: natural; with --mmi 0 equal, as in HVite]",
 )  # fmt: skip
 @click.option("--features", "kind", metavar="KIND", help="An HTK parameter kind. [default: MFCC_0_D_A]")
+@click.option(
+    "--config", multiple=True, type=FILE,
+    help="An HCopy config or mfcc.conf as the front end. With ready-made features, the one that made them.",
+)  # fmt: skip
+@click.option(
+    "--rate", type=click.IntRange(1), metavar="HZ",
+    help="The rate to analyse at. [default: 8000; with an HCopy config, the audio's]",
+)  # fmt: skip
+@channel_option
+@feats_option
 @click.option("--encoder", metavar="NAME", help="For --system encoder: a Hugging Face id or a folder.")
 @settings_option
 @runtime_options
 def command(
     data: tuple[str, ...], task: str, system: str, dev: tuple[str, ...], output: Path, priors: str | None,
-    settings: dict[str, Any], runtime: dict[str, Any], **named: Any,
+    config: tuple[Path, ...], channel: str | None, use_feats: bool, settings: dict[str, Any], runtime: dict[str, Any],
+    **named: Any,
 ) -> None:  # fmt: skip
-    """Train a model on Kaldi data directories."""
-    from gmmrec.corpus.datadir import read_data
+    """Train a model on Kaldi data directories, from their audio or their feats.scp."""
+    from gmmrec.api import train_with
     from gmmrec.runtime.options import Runtime
-    from gmmrec.systems.training import train_model
 
     folder = next(parent for parent in output.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Found out now, not after hours of training.
         raise GmmrecError(f"{output}: cannot write in {folder}")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     settings |= {name: value for name, value in named.items() if value is not None}
-    model = train_model(
-        read_data(data), task, system, read_data(dev), priors, settings, Runtime(checkpoint=checkpoint, **runtime)
-    )
+    where = Runtime(checkpoint=checkpoint, **runtime)
+    model = train_with(data, task, system, dev, priors, config, channel, use_feats, settings, where)
     model.save(output)
     checkpoint.unlink(missing_ok=True)
     click.echo(f"wrote {output}: {model.recogniser.describe()}", err=True)

@@ -55,7 +55,9 @@ def _parse(line: str, finder: PathFinder) -> Utterance:
     if len(words) == 2 and (audio := finder.find(words[0])) and not holds_parameters(audio):
         features = finder.find(words[1])  # HCopy may not have run yet.
         name = words[1].replace("\\", "/")
-        return Utterance(name, name, Recording(audio), features=features if features and holds_parameters(features) else None)
+        return Utterance(
+            name, name, Recording(audio), features=features if features and holds_parameters(features) else None
+        )
     if len(words) != 1:
         raise ValueError(f"expected a file, or a recording and its features; found neither in {line[:200]!r}")
     name = text = words[0]

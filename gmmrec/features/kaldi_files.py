@@ -1,7 +1,7 @@
 """Kaldi's matrices and vectors, alone or in archives.
 
-kaldiio's own loaders unpickle and run commands when a file tells them to. Only its decoder of binary matrices is used,
-and only once the header has been checked against the size of the file.
+kaldiio's own loaders unpickle and run commands when a file tells them to. Only its decoder of binary matrices
+is used, and only once the header has been checked against the size of the file.
 """
 
 import io
@@ -16,6 +16,7 @@ import numpy as np
 from gmmrec.features.htk_files import MAX_VALUES, require_size
 
 BINARY = b"\0B"
+ENTRY_ENDING = re.compile(r"(\||:[0-9]+(\[[0-9:, ]*\])?)$")  # Of a command, or of a place in an archive.
 # After the type's name: the layout of the sizes, then the bytes per value and per column.
 _TYPES = {
     b"FM": ("<xixi", 4, 0), b"DM": ("<xixi", 8, 0), b"FV": ("<xi", 4, 0), b"DV": ("<xi", 8, 0),
@@ -62,6 +63,17 @@ def read_text(stream: BinaryIO) -> np.ndarray:
             stream.seek(-len(rest), io.SEEK_CUR)
             return np.empty((0, 0)) if not rows else np.array(rows) if is_matrix else rows[0]
         line, is_matrix = stream.readline(_LONGEST_LINE), True
+
+
+def write_matrix(stream: BinaryIO, matrix: np.ndarray, text: bool = False, compress: bool = False) -> None:
+    if text:  # kaldiio writes a value at a time. Nine digits carry a float32 exactly.
+        row = "\n  " + "%.9g " * matrix.shape[1]
+        stream.write(f" [{''.join(row % tuple(values) for values in matrix.tolist())}]\n".encode())
+        return
+    from kaldiio.compression_header import kAutomaticMethod
+    from kaldiio.matio import write_array
+
+    write_array(stream, matrix, compression_method=kAutomaticMethod if compress else None)
 
 
 def index_archive(stream: BinaryIO) -> Iterator[tuple[str, int]]:

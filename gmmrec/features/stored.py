@@ -16,7 +16,7 @@ from gmmrec.features.frontend import FrontEnd
 from gmmrec.features.htk_files import MAX_DIMENSION, decode_parameters
 from gmmrec.features.htk_kinds import USER, Kind, beyond_htk, convert
 from gmmrec.features.kaldi_files import BINARY, read_array
-from gmmrec.features.kaldi_frontend import add_deltas
+from gmmrec.features.kaldi_frontend import KaldiFrontEnd, add_deltas
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.records import field_types, require_range
 from gmmrec.runtime.settings import override
@@ -59,14 +59,6 @@ class StoredFeatures(Extractor):
     def frame_seconds(self) -> float:
         return (self.shift_ms or 10) / 1000
 
-    def finish(self, frames: np.ndarray) -> np.ndarray:
-        """Apply the steps that Kaldi's recipes take on the fly, as far as these frames still need them."""
-        statics = self.dimension // (1 + self.delta_order)
-        if self.subtract_mean:
-            frames = frames.astype(np.float64)
-            frames[:, :statics] -= frames[:, :statics].mean(axis=0)
-        return add_deltas(frames, self.delta_order, 2) if self.delta_order and frames.shape[1] == statics else frames
-
 
 class _Found(NamedTuple):
     frames: np.ndarray
@@ -91,7 +83,9 @@ def load_features(utterance: Utterance, extractor: Extractor, runtime: Runtime) 
         raise AudioError(f"{entry}: the features have no frames")
     frames = _fit(entry, found, extractor)
     if frames.shape[1] != extractor.dimension:
-        raise AudioError(f"{entry}: has {found.frames.shape[1]} values per frame; the model takes {extractor.dimension}")
+        raise AudioError(
+            f"{entry}: has {found.frames.shape[1]} values per frame; the model takes {extractor.dimension}"
+        )
     return np.ascontiguousarray(frames, np.float32)
 
 
@@ -117,15 +111,17 @@ def choose_front_end(
     if "front_end" in changes:
         return dict(changes)
     if heard := next((utterance for utterance in utterances if not utterance.features), None):
-        raise DataError(f"{silent.id} has only features and {heard.id} only audio: say with --config how they were made")
+        raise DataError(
+            f"{silent.id} has only features and {heard.id} only audio: say with --config how they were made"
+        )
     own = {name: changes[name] for name in ("kind", "subtract_mean", "delta_order") if name in changes}
     if unused := sorted(changes.keys() & field_types(FrontEnd).keys() - own.keys()):
         raise UsageError(f"{', '.join(unused)} cannot change ready-made features, and the data has no audio")
     others = {name: value for name, value in changes.items() if name not in own}
-    return others | {"front_end": _probe(utterances, own, runtime)}
+    return others | {"front_end": probe_features(utterances, own, runtime)}
 
 
-def _probe(utterances: Sequence[Utterance], changes: Mapping[str, Any], runtime: Runtime) -> StoredFeatures:
+def probe_features(utterances: Sequence[Utterance], changes: Mapping[str, Any], runtime: Runtime) -> StoredFeatures:
     """The first readable utterance sets the kind and dimension that all must have."""
     wanted = override(StoredFeatures(dimension=60), changes)  # 60 suits every delta_order.
     faults = []
@@ -162,7 +158,21 @@ def _fit(entry: str, found: _Found, extractor: Extractor) -> np.ndarray:
     if found.frame_seconds and shift_is_known and abs(found.frame_seconds / extractor.frame_seconds - 1) > 0.02:
         shifts = f"{1000 * found.frame_seconds:g} ms; the model takes one every {1000 * extractor.frame_seconds:g} ms"
         raise AudioError(f"{entry}: has a frame every {shifts}")
-    return extractor.finish(frames) if isinstance(extractor, StoredFeatures) else frames
+    if isinstance(extractor, StoredFeatures):
+        return _finish(frames, extractor, delta_window=2)
+    if isinstance(extractor, KaldiFrontEnd) and not extractor.cmn_window:
+        return _finish(frames, extractor, extractor.delta_window)
+    return frames
+
+
+def _finish(frames: np.ndarray, extractor: StoredFeatures | KaldiFrontEnd, delta_window: int) -> np.ndarray:
+    """Apply the steps that Kaldi's recipes take on the fly, as far as these frames still need them."""
+    statics = extractor.dimension // (1 + extractor.delta_order)
+    if extractor.subtract_mean:
+        frames = frames.astype(np.float64)
+        frames[:, :statics] -= frames[:, :statics].mean(axis=0)
+    lacks_deltas = extractor.delta_order and frames.shape[1] == statics
+    return add_deltas(frames, extractor.delta_order, delta_window) if lacks_deltas else frames
 
 
 def _entry(utterance: Utterance) -> str:

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gmmrec.corpus.datadir import FEATURES_ENTRY, is_data_directory
+from gmmrec.corpus.datadir import _features as feature_entries
+from gmmrec.corpus.datadir import is_data_directory
 from gmmrec.corpus.inputs import read_inputs
 from gmmrec.corpus.lists import numbered_lines, read_list
-from gmmrec.corpus.paths import AUDIO_SUFFIXES, all_files
+from gmmrec.corpus.paths import AUDIO_SUFFIXES, PathFinder, all_files
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, raise_problems
 from gmmrec.features.htk_scripts import holds_parameters, read_script, script_finder
-from gmmrec.features.kaldi_files import index_archive
+from gmmrec.features.kaldi_files import ENTRY_ENDING, index_archive
 
 
 def read_any_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utterance]:
@@ -58,22 +59,32 @@ def _archive(name: str) -> Iterator[Utterance]:
         raise DataError(f"{name}: {error}") from None
 
 
-def _script(path: Path) -> list[Any]:
-    """Kaldi's has an id and an entry on each line, HTK's a file."""
+def _script(path: Path) -> list[Utterance]:
     if path.name == "wav.scp":
         raise DataError(f"{path}: give its folder, which is a data directory")
-    lines, finder = list(numbered_lines(path)), script_finder(path)
-    if not lines:
-        raise DataError(f"{path}: the list is empty")
-    if all(len(line.split()) == 1 or line[0] in "\"'" for _, line in lines):
+    finder = script_finder(path)
+    if not _is_kaldi_script(path, finder):
         return [utterance for utterance, _ in read_script(path)]
     problems: list[str] = []
-    utterances = []
-    for key, text in read_list(path, problems).values.items():
-        file, place = match.groups() if (match := FEATURES_ENTRY.fullmatch(text)) else ("", "")
-        try:
-            utterances.append(_utterance(key, text if text.endswith("|") or not file else (finder.find(file) or file) + place))
-        except ValueError as error:
-            problems.append(f"{path}: {key}: {error}")
+    entries = read_list(path, problems)
+    if any(os.path.splitext(text)[1].lower() in AUDIO_SUFFIXES - {".htk"} for text in entries.values.values()):  # noqa: PTH122
+        raise DataError(
+            f"{path}: ids with audio belong in a data directory: name the list wav.scp, and give its folder"
+        )
+    utterances = [_utterance(key, entry) for key, entry in feature_entries(entries, finder, problems)]
     raise_problems(problems)
     return utterances
+
+
+def _is_kaldi_script(path: Path, finder: PathFinder) -> bool:
+    """A line of Kaldi's starts with an id, one of HTK's with a file."""
+    line = next(numbered_lines(path), (0, ""))[1]
+    first, *rest = line.split() or [""]
+    if not rest or line[0] in "\"'":
+        return False
+    if path.name == "feats.scp" or ENTRY_ENDING.search(line):
+        return True
+    try:
+        return not (finder.find(line) or "/" in first or "\\" in first or Path(first).suffix.lower() in AUDIO_SUFFIXES)
+    except ValueError:  # Several files fit, which HTK's reader reports.
+        return False

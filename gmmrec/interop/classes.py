@@ -29,10 +29,13 @@ def meaning(name: str) -> Group | None:
         return None
 
 
-def task_for(names: Sequence[str], given: Task | str | os.PathLike[str] | None = None) -> tuple[Task, list[str]]:
+def task_for(
+    names: Sequence[str], given: Task | str | os.PathLike[str] | None = None, partial: bool = False
+) -> tuple[Task, list[str]]:
     """The task of models with these names, and the name for each of its classes in turn.
 
     `given` is a grouping, or X for labels in spk2X or utt2X. Without it the names must speak for themselves.
+    With `partial`, a class of the grouping may have no name, and gets "".
     """
     if given is None:
         return _infer(names)
@@ -41,10 +44,10 @@ def task_for(names: Sequence[str], given: Task | str | os.PathLike[str] | None =
         if given == "age":
             raise UsageError("models per class give no age in years by themselves: name their grouping, such as age25")
         return _by_label(sorted(names), str(given))
-    if (ordered := _match(task, names, by_meaning=True)) is None:
+    if (ordered := _match(task, names, by_meaning=True, partial=partial)) is None:
         raise UsageError(
-            f"the models ({', '.join(names)}) are not the classes of {task.name} ({', '.join(task.labels)}): "
-            "write a grouping file with a line for each model's name"
+            f"the names ({', '.join(names)}) are not the classes of {task.name} ({', '.join(task.labels)}): "
+            "write a grouping file with a line for each name"
         )
     return task, ordered
 
@@ -66,8 +69,8 @@ def _by_label(names: list[str], key: str) -> tuple[Task, list[str]]:
     return Task(key, tuple(Group(name, values={key: (name,)}) for name in names)), names
 
 
-def _match(task: Task, names: Sequence[str], by_meaning: bool) -> list[str] | None:
-    if len(names) != len(task.groups):
+def _match(task: Task, names: Sequence[str], by_meaning: bool, partial: bool = False) -> list[str] | None:
+    if len(names) != len(task.groups) and not partial:
         return None
     spelt = {name.lower(): name for name in names} | {name: name for name in names}
     meant = {(group.gender, group.ages): group.name for group in map(meaning, names) if group and by_meaning}
@@ -76,4 +79,4 @@ def _match(task: Task, names: Sequence[str], by_meaning: bool) -> list[str] | No
         or meant.get((group.gender, group.ages), "")
         for group, legal in zip(task.groups, legal_names(task.labels), strict=True)
     ]  # fmt: skip
-    return ordered if set(ordered) == set(names) else None
+    return ordered if sorted(filter(None, ordered)) == sorted(names) else None

@@ -41,7 +41,9 @@ class Companion:
     def restore(self, model: Model, mixtures: Mapping[str, Gmm]) -> Model:
         """Calibration holds only for the mixtures and the front end that it was fitted on."""
         if fingerprint(mixtures) != self.fingerprint or model.recogniser.front_end != self.front_end:
-            logger.warning("the mixtures or the front end changed since the export, so probabilities are not calibrated")
+            logger.warning(
+                "the mixtures or the front end changed since the export, so probabilities are not calibrated"
+            )
             return model
         return replace(model, calibration=self.calibration, group_ages=self.group_ages, provenance=self.provenance)
 

@@ -126,7 +126,9 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
 
     def _shards(self, matrices: list[np.ndarray], labels: np.ndarray) -> Shards[Batch]:
         parts = [slice(first, first + SHARD_UTTERANCES) for first in range(0, len(matrices), SHARD_UTTERANCES)]
-        return Shards([Batch.of(matrices[part]).labelled(labels[part]) for part in parts], effective_n_jobs(self.n_jobs))
+        return Shards(
+            [Batch.of(matrices[part]).labelled(labels[part]) for part in parts], effective_n_jobs(self.n_jobs)
+        )
 
 
 class FrameExtractor(TransformerMixin, BaseEstimator):

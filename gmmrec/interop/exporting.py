@@ -121,7 +121,7 @@ def _for_kaldi(model: Model, names: list[str]) -> _Export:
     others = {"offsets.txt": "".join(f"{n} {o.per_frame:.9g} {o.per_utterance:.9g}\n" for n, o in offsets.items())}
     advice = [
         "Make the features with: gmmrec features DATA --model MODEL --to kaldi -o FEATS",
-        f"Score each class with:  gmm-global-get-frame-likes --average=true {names[0]}.dubm scp:FEATS/feats.scp ark,t:-",
+        f"Score each class with: gmm-global-get-frame-likes --average=true {names[0]}.dubm scp:FEATS/feats.scp ark,t:-",
         "Kaldi's GMMs have no transitions or priors. offsets.txt gives each class's A and B: for an utterance of T "
         "frames, gmmrec decides for the highest average + A + B / T.",
     ]

@@ -39,11 +39,13 @@ _MAX_INCLUDES = 32
 logger = logging.getLogger(__name__)
 
 
-def read_config(*paths: str | os.PathLike[str], rate: int | None = None, kind: Kind | None = None) -> FrontEnd:
+def read_config(
+    *paths: str | os.PathLike[str], rate: int | None = None, kind: Kind | None = None, audio_rate: int | None = None
+) -> FrontEnd:
     """The front end that HCopy would run with these files, a later one overriding an earlier. Raises DataError.
 
-    `rate` is the audio's, which HCopy takes from each file unless SOURCERATE gives it. `kind` is a model's, which
-    may add to TARGETKIND what HTK derives on loading features, such as _D_A.
+    HCopy analyses each file at its own rate. Here that is `rate` or SOURCERATE, and failing both `audio_rate`.
+    `kind` is a model's, which may add to TARGETKIND what HTK derives on loading features, such as _D_A.
     """
     settings: dict[str, tuple[str, str]] = {}
     problems: list[str] = []
@@ -69,7 +71,7 @@ def read_config(*paths: str | os.PathLike[str], rate: int | None = None, kind: K
     if rate and values.get("rate") not in (None, rate):
         problems.append(f"{settings['SOURCERATE'][1]}: SOURCERATE means {values['rate']} Hz, not the {rate} Hz given")
     raise_problems(sorted(problems))
-    known_rate = rate or values.get("rate")
+    known_rate = rate or values.get("rate") or audio_rate
     unknown = "no SOURCERATE, so the audio is taken to be at 8000 Hz; if HCopy was given another rate, pass --rate"
     try:
         front_end = FrontEnd(**values | {"rate": known_rate or 8000})
@@ -88,6 +90,9 @@ def read_storage(*paths: str | os.PathLike[str]) -> tuple[bool, bool]:
     settings = {"SAVECOMPRESSED": ("F", ""), "SAVEWITHCRC": ("T", "")}
     for path in paths:
         _read_settings(Path(path), settings, [], [])
+    for name, supported in (("TARGETFORMAT", "HTK"), ("NATURALWRITEORDER", False)):
+        if name in settings and _typed(settings[name][0]) != supported:
+            raise DataError(f"{settings[name][1]}: {name} = {settings[name][0]} is not supported in writing features")
     return _typed(settings["SAVECOMPRESSED"][0]) is True, _typed(settings["SAVEWITHCRC"][0]) is True
 
 

@@ -1,12 +1,15 @@
 """Names that other toolkits and file systems accept."""
 
 import collections
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
 
 from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.writing import as_id
+from gmmrec.features.kaldi_files import ENTRY_ENDING
+
+_EXTENSION = re.compile(r"\.\w+(#\w+@\d+)?(?=(-ch\d+)?$)")  # It may have a coding, and a channel's mark after it.
 
 
 def legal_names(labels: Sequence[str]) -> list[str]:
@@ -33,22 +36,34 @@ def short_ids(utterances: Sequence[Utterance]) -> list[str]:
     parts = [_path_parts(utterance) for utterance in utterances]
     depths = [1] * len(parts)
     while True:
-        ids = [re.sub(r"\s", "_", "-".join(own[-depth:])) for own, depth in zip(parts, depths, strict=True)]
+        ids = [as_id("-".join(own[-depth:])) for own, depth in zip(parts, depths, strict=True)]
         counts = collections.Counter(ids)
         if not (deeper := [n for n, name in enumerate(ids) if counts[name] > 1 and depths[n] < len(parts[n])]):
             break
         for number in deeper:
             depths[number] += 1
-    taken = set(ids)
-    for number, name in enumerate(ids):
+    return _distinct(ids)
+
+
+def file_stems(ids: Sequence[str]) -> list[str]:
+    """For each id, a distinct name that is safe for a file and literal in a label file's pattern."""
+    return _distinct([re.sub(r"""^\.|[/\\*?%"'\[\]=]""", "_", name) for name in ids])
+
+
+def _distinct(names: list[str]) -> list[str]:
+    counts, taken, result = collections.Counter(names), set(names), []
+    for number, name in enumerate(names, 1):
         if counts[name] > 1:
-            while ids[number] in taken:
-                ids[number] += f"-{number + 1}"
-            taken.add(ids[number])
-    return ids
+            while name in taken:
+                name += f"-{number}"
+            taken.add(name)
+        result.append(name)
+    return result
 
 
 def _path_parts(utterance: Utterance) -> list[str]:
-    is_path = not utterance.labels and (utterance.id in (str(utterance.audio), utterance.features) or "/" in utterance.id)
-    stem = os.path.splitext(utterance.id)[0]  # noqa: PTH122
-    return [part for part in stem.split("/") if part.strip(".")] or ["_"] if is_path else [utterance.id]
+    """An id from a data directory or an archive is no path, whatever it looks like."""
+    if utterance.labels or ENTRY_ENDING.search(utterance.features or ""):
+        return [utterance.id]
+    stem = _EXTENSION.sub("", utterance.id)
+    return [part for part in stem.split("/") if part.strip(".")] or ["_"]

@@ -8,7 +8,7 @@ import numpy as np
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.features.htk_files import TICKS_PER_SECOND
-from gmmrec.interop.htk_names import legal_names, short_ids
+from gmmrec.interop.htk_names import file_stems, legal_names, short_ids
 from gmmrec.interop.mlf import Mark, Transcription, format_mlf
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.tables import printable
@@ -26,7 +26,7 @@ def decision_mlf(model: Model, utterances: Sequence[Utterance], runtime: Runtime
     """
     if model.task.years:
         raise UsageError("a label file holds classes, but this model gives an age in years")
-    ids, failures = short_ids(utterances), list[str]()
+    ids, failures = file_stems(short_ids(utterances)), list[str]()
 
     def transcriptions() -> Iterator[Transcription]:
         for scored, _ in score(model.recogniser, utterances, runtime):
@@ -57,17 +57,15 @@ def _marks(model: Model, scored: Scored, best: int) -> Iterator[tuple[int, list[
             yield int(scored.numbers[place]), marks
 
 
-def hresults(labels: Sequence[str], truth: np.ndarray, answers: np.ndarray, reference: str, result: str) -> str:
-    """The summary of `HResults -p`. `truth` and `answers` (N,) number the classes; the last two say what was compared."""
-    confusion = np.zeros((len(labels), len(labels)), int)
-    np.add.at(confusion, (truth, answers), 1)
-    total, hits = len(truth), int(confusion.trace())
+def format_hresults(labels: Sequence[str], confusion: list[list[int]], reference: str, result: str) -> str:
+    """The summary of `HResults -p`. Rows are the true classes; the last two arguments say what was compared."""
+    total, hits = int(np.sum(confusion)), int(np.trace(confusion))
     correct, names = f"{100 * hits / total:.2f}", [printable(label) for label in labels]
     height = min(5, max(map(len, names)))
     heads = [" " * 5 + "".join(f"  {name[line : line + 1]:1} " for name in names) for line in range(height)]
     heads[-1] += " Del [ %c / %e]"
     rows = []
-    for number, (name, counts) in enumerate(zip(names, confusion.tolist(), strict=True)):
+    for number, (name, counts) in enumerate(zip(names, confusion, strict=True)):
         right, wrong = counts[number], sum(counts) - counts[number]
         shares = f" [{100 * right / (right + wrong):4.1f}/{100 * wrong / total:3.1f}]" if wrong else ""
         rows.append(f"{name:>4.4}" + "".join(f" {count:3d}" for count in counts) + f"    0{shares}")

@@ -1,5 +1,6 @@
 """HTK's or Kaldi's model files as a gmmrec model."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.errors import ModelError, UsageError
+from gmmrec.audio.decoding import decode
+from gmmrec.audio.sources import Recording
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import AudioError, ModelError, UsageError
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.htk_kinds import Kind
 from gmmrec.features.stored import StoredFeatures
@@ -25,6 +29,7 @@ from gmmrec.runtime.settings import override
 from gmmrec.systems.model import Model
 
 PathLike = str | os.PathLike[str]
+_SAMPLED_RECORDINGS = 8
 
 logger = logging.getLogger(__name__)
 
@@ -55,7 +60,6 @@ def import_model(
     """
     if not files:
         raise UsageError("there are no models to import")
-    configs = [config] if isinstance(config, str | os.PathLike) else list(config)
     named = [_split_name(os.fspath(file)) for file in files]
     first = named[0][1]
     companion = read_companion(first if first.is_dir() else first.parent)
@@ -68,8 +72,8 @@ def import_model(
     same_toolkit = companion and (foreign.kind is None) == companion.files[0].endswith(".dubm")
     if companion and not (same_toolkit and companion.offsets.keys() == foreign.mixtures.keys()):
         companion = None
-    if configs or not companion:
-        front_end = read_front_end(configs, rate, foreign.kind, foreign.dimension)
+    if config or not companion:
+        front_end = read_front_end(config, rate, foreign.kind, foreign.dimension)
     else:
         front_end = companion.front_end
     front_end = override(front_end, settings or {})
@@ -84,18 +88,39 @@ def import_model(
 
 
 def read_front_end(
-    configs: Sequence[PathLike], rate: int | None = None, kind: Kind | None = None, dimension: int | None = None
+    config: PathLike | Sequence[PathLike],
+    rate: int | None = None,
+    kind: Kind | None = None,
+    dimension: int | None = None,
+    utterances: Sequence[Utterance] = (),
+    allow_commands: bool = False,
 ) -> Extractor:
-    """From HCopy's configs or Kaldi's. `kind` and `dimension` are a model's, which may add deltas to their features."""
-    if not configs:
+    """From HCopy's configs or Kaldi's. `kind` and `dimension` are a model's, which may add deltas to their features.
+
+    An HCopy config that gives no rate gets that of the `utterances`.
+    """
+    if not (configs := [config] if isinstance(config, str | os.PathLike) else list(config)):
         return StoredFeatures(dimension or StoredFeatures.dimension, str(kind) if kind else None)
     if not all(map(is_kaldi_config, configs)):
-        return read_config(*configs, rate=rate, kind=kind)
+        return read_config(*configs, rate=rate, kind=kind, audio_rate=_lowest_rate(utterances, allow_commands))
     front_end = read_kaldi_config(*configs)
     if rate not in (None, front_end.rate):
-        raise UsageError(f"{configs[0]} means {front_end.rate} Hz, not the {rate} Hz given: set --sample-frequency there")
+        raise UsageError(
+            f"{configs[0]} means {front_end.rate} Hz, not the {rate} Hz given: set --sample-frequency there"
+        )
     orders, remainder = divmod(dimension or front_end.num_ceps, front_end.num_ceps)
     return front_end if remainder else replace(front_end, delta_order=orders - 1)
+
+
+def _lowest_rate(utterances: Sequence[Utterance], allow_commands: bool) -> int | None:
+    """Among a few recordings from all over the list. Whoever reads a faulty one later reports it."""
+    sources = list(dict.fromkeys(utterance.audio for utterance in utterances if utterance.audio))
+    rates = []
+    for source in sources[:: max(1, len(sources) // _SAMPLED_RECORDINGS)]:
+        if not (isinstance(source, Recording) and Path(source.path).is_fifo()):  # A pipe cannot be read twice.
+            with contextlib.suppress(AudioError, OSError), contextlib.ExitStack() as held:
+                rates.append(decode(source, allow_commands, lambda warning: None, held).rate)
+    return min(rates, default=None)
 
 
 def _split_name(argument: str) -> tuple[str | None, Path]:

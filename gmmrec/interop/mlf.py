@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,64 @@ class Transcription(NamedTuple):
     @property
     def name(self) -> str:
         """The pattern without its folder and extension."""
-        return os.path.splitext(self.pattern.rpartition("/")[2])[0]  # noqa: PTH122
+        return without_extension(self.pattern.rpartition("/")[2])
+
+
+class LabelIndex:
+    """Finds a file's transcription by the patterns of some MLFs. Extensions do not count: .lab and .rec serve alike."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._files = ", ".join(map(str, paths))
+        self._literal: dict[str, list[tuple[Transcription, Path]]] = {}
+        self._wild: list[tuple[re.Pattern[str], Transcription, Path]] = []
+        for path in paths:
+            for entry in read_mlf(path):
+                pattern = entry.pattern if entry.pattern.endswith("*") else without_extension(entry.pattern)
+                if re.search(r"[*?%]", pattern.removeprefix("*/")):
+                    self._wild.append((compile_pattern(pattern), entry, path))
+                else:
+                    self._literal.setdefault(pattern, []).append((entry, path))
+
+    def only_label(self, file: str) -> str:
+        """Raises ValueError unless the file's transcription is one label, however often repeated."""
+        stem = without_extension(file)
+        parts = stem.split("/")
+        # The longest literal pattern wins, and failing one the first with wildcards.
+        keys = [stem, *("/".join(["*", *parts[first:]]) for first in range(len(parts))), parts[-1]]
+        found = next(filter(None, map(self._literal.get, keys)), None) or next(
+            (
+                [(entry, path)]
+                for wild, entry, path in self._wild
+                if wild.fullmatch(stem) or wild.fullmatch(f"./{stem}")
+            ),
+            [],
+        )
+        if not found:
+            raise ValueError(f"{self._files} has no transcription for {file}")
+        labels = list(dict.fromkeys(mark.label for entry, _ in found for mark in entry.alternatives[0]))
+        if len(labels) != 1:
+            places = " and ".join(f"{path}:{entry.line}" for entry, path in found[:2])
+            given = ", ".join(labels[:5]) or "no label"
+            raise ValueError(f"{places} gives {file} {given}; only one class for a whole file is supported")
+        return labels[0]
+
+
+def without_extension(path: str) -> str:
+    return os.path.splitext(path)[0]  # noqa: PTH122
+
+
+@lru_cache(16)
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """? is any character, % one that is captured, and * any run of them.
+
+    What lies between two stars takes its first fit for good, which keeps matching linear in the number of stars.
+    """
+    first, *others = (
+        "".join({"%": "(.)", "?": "."}.get(char) or re.escape(char) for char in part) for part in pattern.split("*")
+    )
+    return re.compile(
+        first + "".join(f"(?>.*?{part})" for part in others[:-1]) + "".join(f".*{p}" for p in others[-1:])
+    )
 
 
 def read_mlf(path: str | os.PathLike[str]) -> list[Transcription]:

@@ -13,8 +13,8 @@ import numpy as np
 from gmmrec.errors import ModelError
 from gmmrec.features.htk_files import MAX_DIMENSION
 from gmmrec.features.htk_kinds import BASES, USER, Kind
-from gmmrec.gmm.model import DEFUNCT_WEIGHT, MAX_GAUSSIANS, Gmm, Hmm
 from gmmrec.features.htk_strings import STRING, quote, unquote
+from gmmrec.gmm.model import DEFUNCT_WEIGHT, MAX_GAUSSIANS, Gmm, Hmm
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
 
 _FLOOR = "varFloor1"

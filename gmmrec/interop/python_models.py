@@ -48,7 +48,7 @@ def from_sklearn(
     task: TaskName = None,
     offsets: Mapping[str, Offsets] | None = None,
 ) -> Model:
-    """A model from a fitted GaussianMixture per label. It scores audio if given the `front_end` that made the frames."""
+    """A model from a fitted GaussianMixture per label. It scores audio given the `front_end` that made the frames."""
     gmms = {str(label): _gmm(label, mixture, "covariances_") for label, mixture in mixtures.items()}
     return _model(gmms, front_end, task, offsets, "scikit-learn")
 
@@ -73,8 +73,12 @@ def _gmm(label: str, fitted: Any, spread: str, *state: int) -> Gmm:
     if fitted.covariance_type not in ("diag", "spherical"):
         raise ModelError(f"model {label}: covariance_type={fitted.covariance_type!r} is not supported: use 'diag'")
     if type(fitted).__name__ == "BayesianGaussianMixture":
-        raise ModelError(f"model {label}: a BayesianGaussianMixture does not score as a plain mixture of its parameters")
-    weights, means, variances = (np.array(getattr(fitted, name), float)[state] for name in ("weights_", "means_", spread))
+        raise ModelError(
+            f"model {label}: a BayesianGaussianMixture does not score as a plain mixture of its parameters"
+        )
+    weights, means, variances = (
+        np.array(getattr(fitted, name), float)[state] for name in ("weights_", "means_", spread)
+    )
     try:
         return Gmm(weights, means, variances.reshape(len(means), -1) * np.ones_like(means))
     except ValueError as error:
@@ -82,7 +86,11 @@ def _gmm(label: str, fitted: Any, spread: str, *state: int) -> Gmm:
 
 
 def _model(
-    gmms: dict[str, Gmm], front_end: Extractor | None, task: TaskName, offsets: Mapping[str, Offsets] | None, origin: str
+    gmms: dict[str, Gmm],
+    front_end: Extractor | None,
+    task: TaskName,
+    offsets: Mapping[str, Offsets] | None,
+    origin: str,
 ) -> Model:
     front_end = front_end or StoredFeatures(max((gmm.dimension for gmm in gmms.values()), default=1))
     return assemble(gmms, front_end, task, offsets, (origin,))
