@@ -53,9 +53,14 @@ def short(label: str) -> str:
     return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
 
 
-def main_metric(figures: Container[str]) -> str | None:
-    """The figure that results are ranked and broken down by."""
-    return next((name for name in ("accuracy", "age_mae", "gender_accuracy") if name in figures), None)
+def main_metrics(figures: Container[str]) -> list[str]:
+    """The figures that results are broken down by and followed into noise. Systems are ranked by the first."""
+    return [name for name in ("accuracy", "age_mae", "gender_accuracy") if name in figures][:2]
+
+
+def plot_name(kind: str, metric: str) -> str:
+    """For a kind of plot that a report may have once for each figure."""
+    return kind + {"age_mae": "-age", "gender_accuracy": "-gender"}.get(metric, "")
 
 
 def axis_title(metric: str) -> str:

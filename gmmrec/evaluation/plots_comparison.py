@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gmmrec.evaluation.plots import GREY, HALF_WIDTH, MARKERS, Plot, axis_title, scaled, short, whiskers
+from gmmrec.evaluation.plots import GREY, HALF_WIDTH, MARKERS, Plot, axis_title, plot_name, scaled, short, whiskers
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,7 +53,8 @@ def noise_plot(metric: str, systems: Mapping[str, Figures], levels: list[float |
         names = [*map(short, systems), "no audio"]
         figure.legend([*lines, baseline], names, loc="outside upper right", ncols=2 if max(map(len, names)) > 12 else 3)
 
-    return Plot("noise", "Per utterance, with noise added to the test audio; 95 % intervals.", (HALF_WIDTH, 3.5), draw)
+    caption = "Per utterance, with noise added to the test audio; 95 % intervals."
+    return Plot(plot_name("noise", metric), caption, (HALF_WIDTH, 3.5), draw)
 
 
 def level_name(snr_db: float | None) -> str:

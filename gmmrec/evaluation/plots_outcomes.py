@@ -7,7 +7,7 @@ import numpy as np
 
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
-from gmmrec.evaluation.plots import FULL_WIDTH, GREY, HALF_WIDTH, Plot, axis_title, scaled, short, whiskers
+from gmmrec.evaluation.plots import FULL_WIDTH, GREY, HALF_WIDTH, Plot, axis_title, plot_name, scaled, short, whiskers
 from gmmrec.evaluation.summary import Summary
 from gmmrec.evaluation.text import METRICS
 from gmmrec.runtime.records import to_tree
@@ -22,16 +22,16 @@ _CONFIDENCE_EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
 _LEAST_IN_BIN = 5
 
 
-def confusion_plot(labels: Sequence[str], confusion: Sequence[Sequence[int]]) -> Plot:
-    counts = np.array(confusion)
+def confusion_plot(subject: str, labels: Sequence[str], counts: np.ndarray) -> Plot:
+    """Rows are the true labels, columns the answers."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     size = len(labels)
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
         image = axes.imshow(100 * shares, "Blues", vmin=0, vmax=100, interpolation="none", aspect="auto")
-        figure.colorbar(image, label="Share of the true class (%)", shrink=0.85).ax.set_frame_on(False)
-        axes.set(xlabel="Answer", ylabel="True class", frame_on=False)
+        figure.colorbar(image, label=f"Share of the true {subject} (%)", shrink=0.85).ax.set_frame_on(False)
+        axes.set(xlabel="Answer", ylabel=f"True {subject}", frame_on=False)
         axes.grid(False)
         axes.tick_params(length=0)
         if size <= _MOST_NAMED:
@@ -63,7 +63,7 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
         for axes in panels:
             axes.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0.9)
         panels[0].set(xlim=ends, ylim=ends, ylabel="Estimated age (years)")
-        panels[-1].legend(loc="lower right")
+        figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside right center")
 
     return Plot("ages", "Estimated against true age. The diagonal is a perfect answer.", (FULL_WIDTH, 3.7), draw)
 
@@ -84,6 +84,7 @@ def _scatter_ages(axes: "Axes", outcomes: Outcomes) -> None:
 def breakdown_plot(metric: str, panels: Mapping[str, Mapping[str, tuple[Summary, int]]]) -> Plot:
     """Each panel has groups by name, with their figures and their numbers of speakers."""
     share = METRICS[metric][1]
+    subject = {"accuracy": "error rate", "gender_accuracy": "gender error rate", "age_mae": "age error"}[metric]
 
     def draw(figure: "Figure") -> None:
         widths = [len(groups) + 0.8 for groups in panels.values()]
@@ -99,16 +100,16 @@ def breakdown_plot(metric: str, panels: Mapping[str, Mapping[str, tuple[Summary,
                 axes.hlines(baselines, places - 0.38, places + 0.38, GREY, ":", label="no audio")
             axes.set_xticks(places, [f"{name}\n({count})" for name, count in zip(groups, speakers, strict=True)])
             axes.set(title=title, xlim=(-0.7, len(groups) - 0.3))
-        row[0].set(ylabel="Error rate (%)" if share else axis_title(metric), ylim=(0, max(1, row[0].get_ylim()[1])))
+        unit = f"{subject.capitalize()} (%)" if share else axis_title(metric)
+        row[0].set(ylabel=unit, ylim=(0, max(1, row[0].get_ylim()[1])))
         if not share:
             figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
 
-    subject = "gender error rate" if metric == "gender_accuracy" else "error rate" if share else "error"
     caption = (
         f"The {subject} per utterance, by group. In brackets: the number of speakers. "
         f"Groups of at least {LEAST_SPEAKERS} have 95 % intervals."
     )
-    return Plot("errors", caption, (FULL_WIDTH, 2.9), draw)
+    return Plot(plot_name("errors", metric), caption, (FULL_WIDTH, 2.9), draw)
 
 
 def calibration_plot(subject: str, probabilities: np.ndarray, truth: np.ndarray, speakers: np.ndarray) -> Plot:

@@ -10,7 +10,8 @@ import numpy as np
 from gmmrec.corpus.labels import parse_age
 from gmmrec.corpus.targets import read_labels
 from gmmrec.errors import UsageError
-from gmmrec.evaluation.plots import Plot, main_metric
+from gmmrec.evaluation.meanings import GENDER_NAMES, meaning
+from gmmrec.evaluation.plots import Plot, main_metrics
 from gmmrec.evaluation.plots_outcomes import ages_plot, breakdown_plot, calibration_plot, confusion_plot, coverage_plot
 from gmmrec.evaluation.plots_training import training_plot
 from gmmrec.evaluation.report_comparison import comparison, figure_cell, noise_blocks
@@ -46,8 +47,12 @@ def write_report(
         first, levels = runs[0], {run.snr_db: run.as_json() for run in runs}
         name = name or first.model.recogniser.tag
         contests.setdefault((first.model.task.name, *first.trial.utterances.ids), {})[name] = levels
-        chapters.append(_chapter(name, first, noise_blocks({name: levels})))
-    rankings = [comparison(key[0], systems) for key, systems in contests.items() if len(systems) > 1]
+        chapters.append(_chapter(name, first, noise_blocks(name, levels)))
+    rankings = [
+        comparison(f"{task} on {len(ids)} utterances", systems)
+        for (task, *ids), systems in contests.items()
+        if len(systems) > 1
+    ]
     tasks = ", ".join(dict.fromkeys(key[0] for key in contests))
     title = title or (f"{chapters[0].title} for {tasks}" if len(series) == 1 else f"Evaluations for {tasks}")
     write_page(path, title, notes, rankings + chapters, plots, plot_format)
@@ -71,7 +76,8 @@ def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> 
     ]
     lead = (
         f"{counts['utterances']} utterances of {counts['speakers']} speakers, {length}{added}. "
-        "Figures are per utterance, with 95 % intervals from resampling speakers."
+        "Figures are per utterance, with 95 % intervals from resampling speakers. "
+        "“No audio” is the baseline that always gives the same answer."
     )
     return Chapter(name, lead, sections)
 
@@ -79,15 +85,19 @@ def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> 
 def _headlines(result: Mapping[str, Any]) -> Element:
     cards = []
     for key in [key for key in _HEADLINES if key in result["per_utterance"]][:3]:
-        (title, share), figure = METRICS[key], result["per_utterance"][key]
-        lines = [("per speaker", with_interval(result["per_speaker"][key], share))]
-        lines += [
-            ("promised", "90 %") if key == "interval_coverage" else ("no audio", amount(figure["baseline"], share))
-        ]
-        terms = (tag(kind, text) for line in lines for kind, text in zip(("dt", "dd"), line, strict=True))
-        heading = tag("p.title", title.capitalize())
-        cards.append(tag("div.card", heading, tag("p.value", figure_cell(figure, share)), tag("dl", *terms)))
+        (title, share), figure, pooled = METRICS[key], result["per_utterance"][key], result["per_speaker"][key]
+        bar, pooled_bar = (
+            ("promised", "90 %") if key == "interval_coverage" else ("no audio", amount(each["baseline"], share))
+            for each in (figure, pooled)
+        )
+        value = tag("p.value", figure_cell(figure, share))
+        per_speaker = _terms(("per speaker", with_interval(pooled, share)), pooled_bar)
+        cards.append(tag("div.card", tag("p.title", title.capitalize()), value, _terms(bar), per_speaker))
     return tag("div.cards", *cards)
+
+
+def _terms(*lines: tuple[str, str]) -> Element:
+    return tag("dl", *(tag(kind, text) for line in lines for kind, text in zip(("dt", "dd"), line, strict=True)))
 
 
 def _figures(result: Mapping[str, Any]) -> Element:
@@ -101,49 +111,69 @@ def _figures(result: Mapping[str, Any]) -> Element:
     return table(["Figure", "Per utterance", "No audio", "Per speaker", "No audio"], cells)
 
 
-def _answers(evaluation: Evaluation) -> list[Plot]:
+def _answers(evaluation: Evaluation) -> list[Element | Plot]:
+    """A model of years has its gender in place of classes."""
     task, trial = evaluation.model.task, evaluation.trial
     outcomes, targets = trial.utterances, trial.utterances.targets
-    plots = []
-    has_ages = "age_mae" in evaluation.per_utterance.figures
-    if has_ages:
-        plots.append(ages_plot({"Per utterance": outcomes, "Per speaker": trial.speakers}, trial.baseline.age))
-    if not task.years:
-        plots.append(confusion_plot(task.labels, evaluation.per_utterance.confusion))
-    subject, probabilities, truth = (
-        ("gender", outcomes.genders, targets.genders)
+    subject, labels, probabilities, truth = (
+        ("gender", list(GENDER_NAMES.values()), outcomes.genders, targets.genders)
         if task.years
-        else ("class", outcomes.probabilities, targets.classes)
+        else ("class", task.labels, outcomes.probabilities, targets.classes)
     )
-    # The baseline's answer, which stands in where there are no frames, has no probability.
-    if probabilities is not None and (rows := outcomes.has_frames & (truth >= 0)).any():
-        plots.append(calibration_plot(subject, probabilities[rows], truth[rows], targets.speakers[rows]))
-    return plots + ([coverage_plot(outcomes)] if has_ages else [])
+    has_ages = "age_mae" in evaluation.per_utterance.figures
+    blocks: list[Element | Plot] = []
+    if has_ages:
+        blocks.append(ages_plot({"Per utterance": outcomes, "Per speaker": trial.speakers}, trial.baseline.age))
+    if probabilities is not None and (known := truth >= 0).any():
+        counts = np.zeros((len(labels), len(labels)), int)
+        np.add.at(counts, (truth[known], probabilities[known].argmax(axis=1)), 1)
+        blocks.append(confusion_plot(subject, labels, counts))
+        if has_ages:  # Otherwise the calibration stands beside the matrix.
+            meanings = [""] * len(labels) if task.years else [meaning(group) for group in task.groups]
+            blocks.append(tag("div.half", _classes(subject, labels, meanings, counts)))
+        # The baseline's answer, which stands in where there are no frames, has no probability.
+        if (rows := outcomes.has_frames & known).any():
+            blocks.append(calibration_plot(subject, probabilities[rows], truth[rows], targets.speakers[rows]))
+    return blocks + ([coverage_plot(outcomes)] if has_ages else [])
+
+
+def _classes(subject: str, labels: Sequence[str], meanings: Sequence[str], counts: np.ndarray) -> Element:
+    rows = (
+        [
+            tag("span", label, tag("small", f" {words}")),
+            str(totals[0]),
+            *(amount(right / total if total else None, True) for total in totals),
+        ]
+        for label, words, right, *totals in zip(
+            labels, meanings, counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0), strict=True
+        )
+    )
+    return table([subject.capitalize(), "Utterances", "Recall", "Precision"], rows)
 
 
 def _breakdown(evaluation: Evaluation) -> list[Plot]:
     trial, outcomes = evaluation.trial, evaluation.trial.utterances
-    if not (metric := main_metric(evaluation.per_utterance.figures)):
-        return []
     ages = read_labels(trial.listed, "age", parse_age, None)  # A task that has no use for ages may still have them.
     decades = np.array([age.low // 10 if age and age.low // 10 == age.high // 10 else -1 for age in ages], int)
     panels = {
         "By decade of age": {f"{10 * n}-{10 * n + 9}": decades == n for n in np.unique(decades[decades >= 0])},
-        "By gender": {name: outcomes.targets.genders == n for n, name in enumerate(("female", "male"))},
+        "By gender": {name: outcomes.targets.genders == n for n, name in enumerate(GENDER_NAMES.values())},
         "By duration (s)": {
             f"{low}-{high}" if high < np.inf else f"{low}+": (low <= outcomes.seconds) & (outcomes.seconds < high)
             for low, high in itertools.pairwise(_DURATION_EDGES)
         },
     }
-    measured: dict[str, dict[str, tuple[Summary, int]]] = {}
+    measured: dict[str, dict[str, dict[str, tuple[Summary, int]]]] = {
+        metric: {} for metric in main_metrics(evaluation.per_utterance.figures)
+    }
     for title, groups in panels.items():
         for name, rows in groups.items():
-            if (
-                rows.any()
-                and metric in (summary := summarise(evaluation.model.task, outcomes, trial.baseline, rows)).figures
-            ):
-                measured.setdefault(title, {})[name] = summary, len(np.unique(outcomes.targets.speakers[rows]))
-    return [breakdown_plot(metric, measured)]
+            if rows.any():
+                summary = summarise(evaluation.model.task, outcomes, trial.baseline, rows)
+                speakers = len(np.unique(outcomes.targets.speakers[rows]))
+                for metric in measured.keys() & summary.figures.keys():
+                    measured[metric].setdefault(title, {})[name] = summary, speakers
+    return [breakdown_plot(metric, found) for metric, found in measured.items()]
 
 
 def _worst(evaluation: Evaluation) -> list[Element]:

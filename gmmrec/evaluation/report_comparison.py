@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from gmmrec.evaluation.plots import Plot, main_metric
+from gmmrec.evaluation.plots import Plot, main_metrics
 from gmmrec.evaluation.plots_comparison import level_name, noise_plot, ranking_plot
 from gmmrec.evaluation.report_page import Chapter, Content, PathLike, Section, table, tag, write_page
 from gmmrec.evaluation.text import METRICS, amount, with_interval
@@ -42,7 +42,7 @@ def write_comparison(
 def comparison(subject: str, systems: Systems) -> Chapter:
     """Systems that did one task on the same utterances, ranked at the mildest noise level that most of them met."""
     title = f"Ranking for {subject}"
-    if not (metric := _shared_metric(systems)):
+    if not (metric := _ranking_metric(systems)):
         return Chapter(title, f"The labels allow no figure that the systems for {subject} share.", [])
     levels = _levels(systems)
     level = max(levels, key=lambda level: sum(level in results for results in systems.values()))
@@ -53,32 +53,39 @@ def comparison(subject: str, systems: Systems) -> Chapter:
             key=lambda item: item[1]["per_utterance"][metric]["value"] * (-1 if share else 1),
         )
     )
-    ordered = {system: systems[system] for system in (*ranked, *systems)}
     plots = [ranking_plot(metric, {system: result["per_utterance"][metric] for system, result in ranked.items()})]
-    noise = noise_blocks(ordered)
+    tables = []
+    if max(map(len, systems.values())) > 1:
+        curves = {system: _curve(systems[system], metric) for system in (*ranked, *systems)}
+        plots.append(noise_plot(metric, curves, levels))
+        rows = [[system, *(figure_cell(row.get(each), share) for each in levels)] for system, row in curves.items()]
+        tables.append(table(["System", *map(level_name, levels)], rows))
     lead = (
         f"Systems for {subject}, by {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
         "In brackets: 95 % intervals from resampling speakers. No audio: always giving the same answer."
     )
-    sections = [Section("Ranking", [_ranking_table(metric, ranked), *plots, *noise[:1]])]
-    return Chapter(title, lead, [*sections, Section(f"{name.capitalize()} against noise", noise[1:])])
+    sections = [Section("Ranking", [_ranking_table(metric, ranked), *plots])]
+    return Chapter(title, lead, [*sections, Section(f"{name.capitalize()} against noise", tables)])
 
 
-def noise_blocks(systems: Systems) -> list[Element | Plot]:
-    """A plot and its table; nothing unless some system met several noise levels."""
-    metric, levels = _shared_metric(systems), _levels(systems)
-    if not metric or max(map(len, systems.values())) < 2:
+def noise_blocks(name: str, results: Mapping[float | None, Result]) -> list[Element | Plot]:
+    """One system's plots and their table; nothing unless it met several noise levels."""
+    metrics, levels = main_metrics(_shared_figures({name: results})), _levels({name: results})
+    if not metrics or len(levels) < 2:
         return []
-    share = METRICS[metric][1]
-    figures = {
-        system: {level: result["per_utterance"][metric] for level, result in results.items()}
-        for system, results in systems.items()
-    }
-    rows = [[name, *(figure_cell(row.get(level), share) for level in levels)] for name, row in figures.items()]
-    if len(rows) > 1:
-        return [noise_plot(metric, figures, levels), table(["System", *map(level_name, levels)], rows)]
-    upright = table(["Noise", METRICS[metric][0].capitalize()], zip(map(level_name, levels), rows[0][1:], strict=True))
-    return [noise_plot(metric, figures, levels), tag("div.half", upright)]
+    plots, columns = [], []
+    for metric in metrics:
+        curve, share = _curve(results, metric), METRICS[metric][1]
+        plots.append(noise_plot(metric, {name: curve}, levels))
+        baseline = amount(curve[levels[0]]["baseline"], share)
+        columns.append([*(figure_cell(curve[level], share) for level in levels), baseline])
+    header = ["Noise", *(METRICS[metric][0].capitalize() for metric in metrics)]
+    figures = table(header, zip([*map(level_name, levels), "no audio"], *columns, strict=True))
+    return [*plots, tag("div.half", figures) if len(plots) == 1 else figures]
+
+
+def _curve(results: Mapping[float | None, Result], metric: str) -> dict[float | None, Result]:
+    return {level: result["per_utterance"][metric] for level, result in results.items()}
 
 
 def figure_cell(figure: Mapping[str, Any] | None, share: bool) -> Content:
@@ -101,14 +108,21 @@ def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:
             f"{rank}. {system}",
             figure_cell(result["per_utterance"][metric], share),
             figure_cell(result["per_speaker"].get(metric), share),
-            amount(result["per_utterance"][metric]["baseline"], share),
             *(amount(result["per_utterance"].get(key, {}).get("value"), METRICS[key][1]) for key in also),
             *(str(result.get("columns", {}).get(title, "")) for title in extras),
         ]
         for rank, (system, result) in enumerate(ranked.items(), 1)
     ]
+    columns = [("per_utterance", metric), ("per_speaker", metric), *(("per_utterance", key) for key in also)]
+    rows.append(["no audio", *(_baselines(ranked.values(), *column) for column in columns), *[""] * len(extras)])
     titles = [title[:1].upper() + title[1:] for title in (*(METRICS[key][0] for key in also), *extras)]
-    return table(["System", "Per utterance", "Per speaker", "No audio", *titles], rows)
+    return table(["System", "Per utterance", "Per speaker", *titles], rows)
+
+
+def _baselines(results: Iterable[Result], level: str, metric: str) -> str:
+    """More than one only where the systems were trained on different data."""
+    values = (result[level][metric]["baseline"] for result in results if metric in result[level])
+    return " / ".join(dict.fromkeys(amount(value, METRICS[metric][1]) for value in values))
 
 
 def _levels(systems: Systems) -> list[float | None]:
@@ -116,7 +130,11 @@ def _levels(systems: Systems) -> list[float | None]:
     return sorted(levels, key=lambda level: -math.inf if level is None else -level)
 
 
-def _shared_metric(systems: Systems) -> str | None:
-    results = [result for levels in systems.values() for result in levels.values()]
-    shared = set.intersection(*(set(result["per_utterance"]) for result in results))
-    return results[0]["metric"] if results[0].get("metric") in shared else main_metric(shared)
+def _shared_figures(systems: Systems) -> set[str]:
+    return set.intersection(*(set(each["per_utterance"]) for levels in systems.values() for each in levels.values()))
+
+
+def _ranking_metric(systems: Systems) -> str | None:
+    asked = [result.get("metric") for levels in systems.values() for result in levels.values()]
+    shared = _shared_figures(systems)
+    return next((metric for metric in (*asked, *main_metrics(shared)) if metric in shared), None)

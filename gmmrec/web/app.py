@@ -50,6 +50,7 @@ class ServedModel:
     system: str
     task: str
     labels: list[str]
+    meanings: list[str]  # Each label in words; empty where its name says all.
     gives: list[Literal["label", "gender", "age"]]
     limits: Limits
 

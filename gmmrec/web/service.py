@@ -13,6 +13,7 @@ from gmmrec.audio.sources import Encoded
 from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
+from gmmrec.evaluation.meanings import meaning
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.model import Model
 from gmmrec.systems.prediction import predict_utterances
@@ -47,7 +48,8 @@ class Service:
         """Nothing of where the model or its data lie."""
         info = self.model.info()
         facts = {key: info[key] for key in ("system", "task", "labels", "gives")}
-        return {"name": self.name, **facts, "limits": self.limits}
+        meanings = [meaning(group) for group in self.model.task.groups if group.name in facts["labels"]]
+        return {"name": self.name, **facts, "meanings": meanings, "limits": self.limits}
 
     def predict(self, upload: Encoded) -> dict[str, Any]:
         self._measure(upload)

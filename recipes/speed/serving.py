@@ -21,7 +21,7 @@ from timing import GMMREC, publish
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.synthesis import SyntheticSpeaker
 
-CLIENTS, REQUESTS, SETTLING, LONE_REQUESTS = 8, 2000, 400, 100
+CLIENTS = 8
 
 Request = tuple[bytes, dict[str, str]]
 
@@ -82,44 +82,46 @@ def row(title: str, results: list[tuple[int, float]]) -> list[str]:
     return [title, f"{statistics.median(times):.1f} ms", f"{np.quantile(times, 0.99):.1f} ms", statuses]
 
 
-def measure(address: str, pid: int, model: str) -> None:
+def measure(address: str, pid: int, model: str, count: int) -> None:
+    settling = count // 5
     kinds = good_requests()
     good, bad = list(kinds.values()), bad_requests(kinds["8 kHz WAV"][0])
     first = send(address, good[:1])[0][1]
-    rows = [row(f"one client, {name}", send(address, [request] * LONE_REQUESTS)) for name, request in kinds.items()]
-    mix = [bad[n // 10 % len(bad)] if n % 10 == 9 else good[n % len(good)] for n in range(REQUESTS)]
+    rows = [row(f"one client, {name}", send(address, [request] * (count // 20))) for name, request in kinds.items()]
+    mix = [bad[n // 10 % len(bad)] if n % 10 == 9 else good[n % len(good)] for n in range(count)]
 
     def load(requests: list[Request]) -> list[tuple[int, float]]:
         with ThreadPoolExecutor(CLIENTS) as pool:
             shares = pool.map(lambda client: send(address, requests[client::CLIENTS]), range(CLIENTS))
             return [result for share in shares for result in share]
 
-    load(mix[:SETTLING])  # Every worker's buffers reach their size.
+    load(mix[:settling])  # Every worker's buffers reach their size.
     memory, results, started = [megabytes(pid)], [], time.perf_counter()
-    for quarter in np.array_split(np.arange(REQUESTS), 4):
+    for quarter in np.array_split(np.arange(count), 4):
         results += load([mix[number] for number in quarter])
         memory.append(megabytes(pid))
-    rate = REQUESTS / (time.perf_counter() - started)
+    rate = count / (time.perf_counter() - started)
     publish(
         "The HTTP API",
         f"`POST /predict` with 5 s of a synthetic voice and the model `{model}`. The clients share the server's cores.",
         ["", "median", "99th percentile", "statuses"],
-        [*rows, row(f"{CLIENTS} clients, all of these, one in ten bad", results)],
+        [*rows, row(f"{CLIENTS} clients, {count} of all these, one in ten bad", results)],
         f"The first request took {first:.0f} ms. Under load: {rate:.0f} requests a second. Resident memory after "
-        f"{SETTLING} requests to settle, then after each {REQUESTS // 4}: {', '.join(f'{mb:.0f}' for mb in memory)} MB.",
+        f"{settling} requests to settle, then after each {count // 4}: {', '.join(f'{mb:.0f}' for mb in memory)} MB.",
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="default")
-    model = parser.parse_args().model
-    command = [*GMMREC, "serve", "--model", model, "--port", "0"]
+    parser.add_argument("--requests", type=int, default=2000)
+    arguments = parser.parse_args()
+    command = [*GMMREC, "serve", "--model", arguments.model, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (url := re.search(r"http://\S+", server.stdout.readline() if server.stdout else "")):
                 sys.exit("the server did not start")
-            measure(urlsplit(url[0]).netloc, server.pid, Path(model).name)
+            measure(urlsplit(url[0]).netloc, server.pid, Path(arguments.model).name, arguments.requests)
         finally:
             server.send_signal(signal.SIGINT)
 

@@ -12,6 +12,8 @@ import pytest
 import soundfile
 
 import gmmrec
+from gmmrec.corpus.task import Group
+from gmmrec.evaluation.meanings import meaning
 from gmmrec.evaluation.plots_outcomes import calibration_plot, confusion_plot
 from gmmrec.evaluation.report import write_report
 from gmmrec.evaluation.report_comparison import write_comparison
@@ -70,9 +72,20 @@ def test_evaluate_writes_a_report_that_agrees_with_its_figures(cli, gender_model
     assert str(voices) not in report.text
 
     utterance, speaker = (result[level]["accuracy"] for level in ("per_utterance", "per_speaker"))
-    assert report.table("Figure")[0][:4] == ["Accuracy", cell(utterance), amount(utterance["baseline"], True), cell(speaker)]
-    runs = {name: gmmrec.evaluate(gender_model, voices / "test", snr=snr) for name, snr in (("clean", None), ("10 dB", 10), ("0 dB", 0))}
-    assert report.table("Noise") == [[name, cell(run.as_json()["per_utterance"]["accuracy"])] for name, run in runs.items()]
+    assert report.table("Figure")[0][:4] == [
+        "Accuracy",
+        cell(utterance),
+        amount(utterance["baseline"], True),
+        cell(speaker),
+    ]
+    runs = {
+        name: gmmrec.evaluate(gender_model, voices / "test", snr=snr)
+        for name, snr in (("clean", None), ("10 dB", 10), ("0 dB", 0))
+    }
+    assert report.table("Noise")[-1] == ["no audio", amount(utterance["baseline"], True)]
+    assert report.table("Noise")[:-1] == [
+        [name, cell(run.as_json()["per_utterance"]["accuracy"])] for name, run in runs.items()
+    ]
     # A gender model is broken down by age too: the voices of 12 and 18 are two speakers.
     errors = report.plots["errors"]
     assert errors[errors.index("10-19") + 1] == "(2)" and "female" in errors
@@ -90,16 +103,43 @@ def test_the_worst_errors_are_the_wrong_answers_surest_first(age_model, voices, 
     assert all(truth != answer == predictions[name].label for name, truth, answer, *_ in rows)
     left = [predictions[name].probabilities[truth] for name, truth, *_ in rows]
     assert left == sorted(left)
-    assert {"ages", "coverage"} <= set(report.plots) and "noise" not in report.plots
+    assert {"ages", "coverage", "errors", "errors-age"} <= set(report.plots) and "noise" not in report.plots
+    recall, precision = confusion[0, 0] / confusion[0].sum(), confusion[0, 0] / confusion[:, 0].sum()
+    young = ["young aged 9-30", str(confusion[0].sum()), amount(recall, True), amount(precision, True)]
+    assert report.table("Class")[0] == young
 
 
-def test_a_model_of_years_lists_its_largest_errors(voices, tmp_path):
+def test_a_model_of_years_lists_its_largest_errors_and_shows_its_gender_too(voices, tmp_path):
     evaluation = gmmrec.evaluate(gmmrec.train(voices / "train", "age", mixtures=2, mmi=0), voices / "test")
-    write_report(tmp_path / "report.html", evaluation)
+    write_report(tmp_path / "report.html", [evaluation, gmmrec.evaluate(evaluation.model, voices / "test", snr=0)])
     report, outcomes = Report(tmp_path / "report.html"), evaluation.trial.utterances
     largest = np.sort(abs(outcomes.ages[:, 1] - outcomes.targets.ages))[::-1][:20]
     assert [abs(float(row[4])) for row in report.table("Utterance")] == pytest.approx(largest, abs=0.051)
-    assert "confusion" not in report.plots and "MMI: objective" not in report.plots["training"]
+    assert "True gender" in report.plots["confusion"] and "MMI: objective" not in report.plots["training"]
+    assert {"errors-age", "errors-gender", "noise-age", "noise-gender"} <= set(report.plots)
+    figures = evaluation.as_json()["per_utterance"]
+    assert report.table("Noise")[0] == [
+        "clean",
+        with_interval(figures["age_mae"], False),
+        cell(figures["gender_accuracy"]),
+    ]
+    right = sum(int(count) * float(recall.rstrip("%")) for _, count, recall, _ in report.table("Gender"))
+    assert right / len(outcomes.ids) == pytest.approx(100 * figures["gender_accuracy"]["value"], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("group", "expected"),
+    [
+        (Group("SF", "f", (65, 90)), "female, aged 65-90"),
+        (Group("9-15", None, (9, 15)), ""),
+        (Group("female", "f"), ""),
+        (Group("six", None, (6, 6)), "aged 6"),
+        (Group("irish", values={"accent": ("irish",)}), ""),
+        (Group("celtic", values={"accent": ("irish", "welsh")}), "accent irish or welsh"),
+    ],
+)
+def test_a_class_is_explained_where_its_name_does_not_say_all(group, expected):
+    assert meaning(group) == expected
 
 
 def test_one_silent_utterance_and_a_missing_file_still_give_a_report(cli, gender_model, tmp_path):
@@ -116,8 +156,12 @@ def test_one_silent_utterance_and_a_missing_file_still_give_a_report(cli, gender
 @pytest.mark.parametrize(("kind", "signature"), [("pdf", b"%PDF"), ("png", b"\x89PNG")])
 def test_plots_are_saved_for_a_paper(cli, gender_model, voices, tmp_path, kind, signature):
     cli("evaluate", gender_model, voices / "test", "--plots", tmp_path, "--plot-format", kind, "--noise-levels", "none")
-    assert {path.name for path in tmp_path.iterdir()} == {f"{name}.{kind}" for name in ("confusion", "calibration", "errors", "training")}
-    assert all(path.read_bytes().startswith(signature) and b"/Type3" not in path.read_bytes() for path in tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} == {
+        f"{name}.{kind}" for name in ("confusion", "calibration", "errors", "training")
+    }
+    assert all(
+        path.read_bytes().startswith(signature) and b"/Type3" not in path.read_bytes() for path in tmp_path.iterdir()
+    )
 
 
 def test_wrong_options_are_refused_before_anything_is_lost(cli, gender_model, voices, tmp_path):
@@ -132,28 +176,48 @@ def test_models_on_the_same_utterances_are_ranked(gender_model, voices, tmp_path
     outcomes = replace(right.trial.utterances, probabilities=right.trial.utterances.probabilities[:, ::-1])
     wrong = replace(right, trial=replace(right.trial, utterances=outcomes))
     write_report(tmp_path / "report.html", {"../wrong": wrong, "right": right})
-    assert [row[0] for row in Report(tmp_path / "report.html").table("System")] == ["1. right", "2. ../wrong"]
+    assert [row[0] for row in Report(tmp_path / "report.html").table("System")] == [
+        "1. right",
+        "2. ../wrong",
+        "no audio",
+    ]
 
 
 def result(system, snr_db, error):
     figures = {"age_mae": {"value": error, "low": error - 1, "high": error + 1, "baseline": 11.0}}
-    return {"system": system, "task": "age", "test": "../x", "snr_db": snr_db, "per_utterance": figures, "per_speaker": figures}
+    return {
+        "system": system,
+        "task": "age",
+        "test": "../x",
+        "snr_db": snr_db,
+        "per_utterance": figures,
+        "per_speaker": figures,
+    }
 
 
 def test_a_comparison_ranks_errors_upwards_and_follows_them_into_noise(tmp_path):
     results = [result("<i>a", 0.0, 12), result("<i>a", None, 9), result("_b", None, 7) | {"columns": {"size": "1 MB"}}]
-    write_comparison(tmp_path / "r.html", results, overview=[("All", ["Name", "Rank"], [["_b", "1"]])], plots=tmp_path / "p")
+    write_comparison(
+        tmp_path / "r.html", results, overview=[("All", ["Name", "Rank"], [["_b", "1"]])], plots=tmp_path / "p"
+    )
     report = Report(tmp_path / "r.html")
-    assert [(row[0], row[-1]) for row in report.table("System", "Per utterance")] == [("1. _b", "1 MB"), ("2. <i>a", "")]
+    assert [(row[0], row[-1]) for row in report.table("System", "Per utterance")] == [
+        ("1. _b", "1 MB"),
+        ("2. <i>a", ""),
+        ("no audio", ""),
+    ]
+    assert report.table("System", "Per utterance")[-1][1:3] == ["11.0 years", "11.0 years"]
     assert report.table("System", "clean", "0 dB")[1] == ["<i>a", "9.0 years (8.0-10.0)", "12.0 years (11.0-13.0)"]
-    assert {"_b", "<i>a", "no audio"} <= set(report.plots["noise"]) and report.table("Name") == [["_b", "1"]]
-    assert sorted(path.name for path in (tmp_path / "p").iterdir()) == [f"2-ranking-for-age-on-x-{name}.pdf" for name in ("noise", "ranking")]
+    assert {"_b", "<i>a", "no audio"} <= set(report.plots["noise-age"]) and report.table("Name") == [["_b", "1"]]
+    assert sorted(path.name for path in (tmp_path / "p").iterdir()) == [
+        f"2-ranking-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
+    ]
 
 
 def test_labels_stay_text_in_a_plot_which_is_repeatable_and_leaves_the_style_alone():
     labels = ["$\\frac{$", "<b>&", "男\x07"]
     before = matplotlib.rcParams["font.size"]
-    plot = confusion_plot(labels, [[3, 1, 0], [0, 2, 0], [0, 0, 0]])
+    plot = confusion_plot("class", labels, np.array([[3, 1, 0], [0, 2, 0], [0, 0, 0]]))
     assert {"$\\frac{$", "<b>&", "男\\x07", "75 %"} <= set(words(plot.render("svg")))
     assert plot.render("svg") == plot.render("svg") and matplotlib.rcParams["font.size"] == before
 

@@ -32,7 +32,13 @@ def require(what, packages=(), programs=()):
 
 @pytest.fixture(scope="session")
 def web_extra():
-    require("pip install '.[web,test]'", ["fastapi", "uvicorn", "python_multipart", "httpx"])
+    require("pip install '.[web,browser-test]'", ["fastapi", "uvicorn", "python_multipart", "httpx"])
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    require("ffmpeg on PATH", programs=["ffmpeg"])
+    return "ffmpeg"
 
 
 @pytest.fixture(scope="session")
@@ -75,13 +81,15 @@ def serving(web_extra, tmp_path_factory):
     """Run `gmmrec serve` on a free port, with a temporary folder, cache and working directory of its own."""
 
     @contextlib.contextmanager
-    def run(*arguments):
+    def run(*arguments, **variables):
         home, log = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("log") / "stderr"
         command = [sys.executable, "-m", "gmmrec", "serve", "--port", "0", *map(str, arguments)]
-        environment = os.environ | {"TMPDIR": str(home), "GMMREC_CACHE": str(home)}
+        environment = os.environ | {"TMPDIR": str(home), "GMMREC_CACHE": str(home)} | variables
         with (
             log.open("w") as errors,
-            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment, cwd=home) as job,
+            subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=errors, text=True, env=environment, cwd=home
+            ) as job,
         ):
             try:
                 url = re.search(r"http://\S+", job.stdout.readline())

@@ -2,6 +2,7 @@ import http.client
 import io
 import json
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -66,6 +67,16 @@ def test_segments_are_the_command_lines(client, cli, clips, served_model, name, 
     segments = client.post("/segment", files={"audio": (name, (clips / name).read_bytes())}).json()
     assert segments == [json.loads(line) for line in printed.splitlines()]
     assert {segment["label"] for segment in segments} - {"no_speech"} == labels
+
+
+@pytest.mark.parametrize("name", ["voice.webm", "voice.m4a"])
+def test_formats_that_need_ffmpeg_get_the_same_answer_and_leave_nothing(
+    client, server, clips, served_model, tmp_path, name, ffmpeg
+):
+    subprocess.run([ffmpeg, "-v", "error", "-i", clips / "woman.wav", tmp_path / name], check=True)
+    answer = client.post("/predict", params={"id": tmp_path / name}, content=(tmp_path / name).read_bytes()).json()
+    assert answer == gmmrec.predict(tmp_path / name, served_model).as_json() and answer["status"] == "ok"
+    assert list(server.home.iterdir()) == []
 
 
 def test_curls_default_content_type_is_not_taken_for_a_form(client, clips):

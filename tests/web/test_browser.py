@@ -14,7 +14,8 @@ TAB, ENTER, RIGHT = "\ue004", "\ue007", "\ue014"  # WebDriver's keys.
 
 
 class Page:
-    def __init__(self, browser):
+    def __init__(self, browser, url):
+        browser.get(url)
         self.browser, self.run = browser, browser.execute_script
 
     def find(self, selector):
@@ -37,6 +38,9 @@ class Page:
         self.find("#file").send_keys(str(path))
         return self.answer()
 
+    def cards(self):
+        return self.run("return [...document.querySelectorAll('#answer .card')].map((card) => card.id)")
+
     def press(self, *keys):
         for key in keys:
             self.browser.switch_to.active_element.send_keys(key)
@@ -50,7 +54,8 @@ class Page:
         script = """
             const [canvas, name] = arguments;
             const wanted = parseInt(getComputedStyle(canvas).getPropertyValue(name).slice(1), 16) * 256 + 255;
-            const view = new DataView(canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.buffer);
+            const image = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+            const view = new DataView(image.data.buffer);
             let count = 0;
             for (let at = 0; at < view.byteLength; at += 4) count += view.getUint32(at) === wanted;
             return count;"""
@@ -59,8 +64,7 @@ class Page:
 
 @pytest.fixture
 def page(browser, server):
-    browser.get(server.url)
-    page = Page(browser)
+    page = Page(browser, server.url)
     page.wait("document.getElementById('model').textContent")
     yield page
     # Refused uploads are logged as network errors. Anything else is a script's fault, or something blocked.
@@ -74,6 +78,7 @@ def test_an_upload_is_answered_drawn_and_played(page, server, clips, served_mode
     shown = [int(number) for number in re.findall(r"\d+", page.text("#age .verdict"))]
     assert shown == pytest.approx([expected.age, 90, expected.age_low, expected.age_high], abs=0.5)
     assert page.pixels_of("#waveform", "--speech") > 1000 and page.pixels_of("#spectrogram", "--pitch") > 100
+    assert page.cards() == ["gender", "age", "label"] and "<b>f41 female, aged 41-79" in page.text("#label")
     assert not page.find("#timeline").is_displayed()
     page.find("#play").click()
     page.wait("document.getElementById('position').value > 0.2")
@@ -81,19 +86,21 @@ def test_an_upload_is_answered_drawn_and_played(page, server, clips, served_mode
     assert fetched and all(url.startswith(server.url) for url in fetched)
 
 
-def test_the_microphone_is_recorded_as_wav_by_keyboard_alone(page):
-    page.allow_microphone("granted")
-    page.run("const real = fetch; window.fetch = (url, options) => real(url, (window.sent = options));")
-    page.press(TAB, ENTER)
-    page.wait("document.getElementById('elapsed').textContent >= '0:02.5'")
-    assert page.text("#record") == "Stop"
-    page.press(ENTER)
-    page.answer()
+def test_the_microphone_is_recorded_by_keyboard_alone_and_without_ffmpeg(browser, serving, gender_model, clips):
+    with serving("--model", gender_model, PATH="") as bare:
+        page = Page(browser, bare.url)
+        page.allow_microphone("granted")
+        page.press(TAB, ENTER)
+        page.wait("document.getElementById('elapsed').textContent >= '0:02.5'")
+        assert page.text("#record") == "Stop"
+        page.press(ENTER)
+        page.answer()
     assert (page.text("#gender strong"), page.text("#name")) == ("Male", "Recording")
-    assert 90 < int(re.search(r"(\d+) Hz", page.text("#facts"))[1]) < 145  # A wrong rate would shift it.
-    assert page.run("return sent.body.slice(8, 12).text()") == "WAVE"
+    assert page.cards() == ["gender"]
+    assert 90 < int(re.search(r"(\d+)\sHz", page.text("#facts"))[1]) < 145  # A wrong rate would shift it.
     page.press(TAB, TAB, TAB, RIGHT)
     assert page.run("return document.getElementById('audio').currentTime") > 0
+    assert "No answer from the server" in page.upload(clips / "woman.wav")
 
 
 def test_a_refused_microphone_is_explained(page):
@@ -154,24 +161,14 @@ def test_names_and_labels_stay_text_in_the_page(page, clips, markup, tmp_path):
     assert page.run("return [document.querySelectorAll('main img, main b').length, window.hacked]") == [0, None]
 
 
-def test_the_page_shows_only_what_the_model_knows(browser, serving, gender_model, clips):
-    with serving("--model", gender_model) as other:
-        browser.get(other.url)
-        page = Page(browser)
-        page.upload(clips / "man.flac")
-        assert page.run("return [...document.querySelectorAll('#answer .card')].map((card) => card.id)") == ["gender"]
-    assert "No answer from the server" in page.upload(clips / "woman.wav")
-
-
 def test_names_and_labels_stay_text_in_the_report(browser, served_model, voices, markup, tmp_path):
     utterances = gmmrec.read_data([voices / "test"])
     utterances = [utterance._replace(id=f"{markup}{utterance.id}") for utterance in utterances]
     evaluation = gmmrec.evaluate(served_model, utterances)
     write_report(tmp_path / "report.html", evaluation, f"</title>{markup}", [markup])
-    browser.get((tmp_path / "report.html").as_uri())
-    page = Page(browser)
+    page = Page(browser, (tmp_path / "report.html").as_uri())
     assert browser.title == page.text("h1") == f"</title>{markup}"
     assert f"Recall of {markup}" in page.text("main") and f"{markup}test" in page.text("main")
     assert page.run("return [document.querySelectorAll('b, script').length, window.hacked]") == [0, None]
     images = page.run("return [...document.images].map((image) => [image.src.slice(0, 5), image.naturalWidth > 0])")
-    assert images == [["data:", True]] * 6
+    assert images == [["data:", True]] * 7

@@ -8,10 +8,13 @@ import tempfile
 import numpy as np
 import pytest
 
+import gmmrec
 from gmmrec.audio.noise import seeded
-from gmmrec.audio.sources import Waveform
+from gmmrec.audio.sources import Encoded, Waveform
 from gmmrec.audio.synthesis import SyntheticSpeaker
+from gmmrec.systems.segmentation import segment
 from gmmrec.web import picture
+from gmmrec.web.service import Limits, Service
 
 
 def unpack(text):
@@ -94,6 +97,14 @@ def test_a_stalled_upload_gives_up_its_place(web_extra, monkeypatch):
     monkeypatch.setattr("gmmrec.web.uploads.STALL_SECONDS", 0.01)
     with pytest.raises(HTTPException, match="408"):
         receive([b"RIFF"], b"audio/wav")
+
+
+def test_the_bundled_model_gives_the_page_gender_age_and_a_timeline(clips):
+    service = Service(gmmrec.load(), "default", Limits(10**7, 60))
+    analysis = service.analyse(Encoded((clips / "talk.ogg").read_bytes(), str(clips / "talk.ogg")))
+    assert service.describe()["gives"] == ["gender", "age"]
+    assert analysis["prediction"] == gmmrec.predict(clips / "talk.ogg").as_json()
+    assert analysis["timeline"]["segments"] == [each.as_json() for each in segment(clips / "talk.ogg")]
 
 
 def test_without_the_extra_serve_says_how_to_get_it(cli, monkeypatch):

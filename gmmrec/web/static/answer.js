@@ -14,9 +14,9 @@ export function showNotice(kind, title, ...lines) {
   byId("answer").replaceChildren(element(`section.card.notice.${kind}`, element("h2", title), ...paragraphs));
 }
 
-export function showAnswer(prediction, remarks = []) {
+export function showAnswer(prediction, model, remarks = []) {
   if (prediction.status === "ok") {
-    const cards = [labelCard(prediction), genderCard(prediction), ageCard(prediction)];
+    const cards = [genderCard(prediction), ageCard(prediction), labelCard(prediction, model)];
     byId("answer").replaceChildren(...cards.filter(Boolean));
   } else {
     const [title, advice] = REFUSALS[prediction.status];
@@ -24,7 +24,7 @@ export function showAnswer(prediction, remarks = []) {
     const { status, message } = prediction;
     showNotice(status, title, status === "error" ? message : `${message[0].toUpperCase()}${message.slice(1)}.`, advice);
   }
-  byId("answer").append(...remarks.map((remark) => element("p.small.remark", remark)));
+  byId("answer").append(...remarks.map((remark) => element("p.remark", remark)));
 }
 
 function card(id, title, verdict, detail, ...rest) {
@@ -56,10 +56,14 @@ function genderCard({ gender, gender_probability: probability }) {
   return card("gender", "Gender", genderNames[gender], `probability ${percent(probability)}`, shares(rows));
 }
 
-function labelCard({ label, gender, probabilities }) {
-  if (label === undefined || (label === gender && Object.keys(probabilities).length === 2)) return null;
+function labelCard({ label, gender, probabilities }, { labels, meanings }) {
+  if (label === undefined || (label === gender && labels.length === 2)) return null;
   const likeliest = Object.entries(probabilities).sort((a, b) => b[1] - a[1]).slice(0, LISTED_CLASSES);
-  const rows = likeliest.map((row) => [...row, row[0] === label ? "--accent" : "--quiet"]);
+  const rows = likeliest.map(([name, probability]) => [
+    element("span", name, " ", element("small", meanings[labels.indexOf(name)])),
+    probability,
+    name === label ? "--accent" : "--quiet",
+  ]);
   return card("label", "Class", label, `probability ${percent(probabilities[label])}`, shares(rows));
 }
 

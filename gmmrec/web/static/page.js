@@ -48,7 +48,7 @@ async function analyse(file) {
     const response = await post("page/analysis");
     const analysis = await response.json();
     if (!response.ok) return showAnswer(analysis);
-    showAnswer(analysis.prediction, [...(mixesVoices(analysis) ? [MIXED] : []), ...analysis.warnings]);
+    showAnswer(analysis.prediction, model, [...(mixesVoices(analysis) ? [MIXED] : []), ...analysis.warnings]);
     if (analysis.picture) showRecording(file, analysis, model, asWav);
   } catch (error) {
     const advice = "Check that gmmrec serve is still running, and that this is a file and not a folder.";

@@ -26,7 +26,7 @@ export function showRecording(file, { seconds, picture, prediction, timeline }, 
     voiced.length && `median pitch ${voiced[voiced.length >> 1]} Hz`,
   ];
   byId("name").textContent = file.name;
-  byId("facts").textContent = facts.filter(Boolean).join(" · ");
+  byId("facts").textContent = facts.filter(Boolean).map((fact) => fact.replaceAll(" ", "\u00a0")).join(" · ");
   position.max = seconds;
   play.disabled = false;
   audio.onerror = async () => {
