@@ -14,13 +14,14 @@ from threadpoolctl import ThreadpoolController
 from gmmrec.errors import ModelError
 from gmmrec.features.encoder import EncoderFrontEnd, Window
 from gmmrec.features.encoder_files import EncoderFiles
+from gmmrec.features.encoder_linear import IntegerLinear, Linear, RoundedLinear, has_integer_products
 from gmmrec.features.encoder_whisper import RATE, Whisper
 from gmmrec.features.torch_extra import choose_device
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.shards import ordered_map
 
 # Frames in one pass. On a CPU, enough to be worth fetching the weights and few enough to share out among cores.
-_PASS_FRAMES = {"cpu": 800, "cuda": 8000}
+_PASS_FRAMES = {"cpu": 400, "cuda": 8000}
 _loading = threading.Lock()
 
 
@@ -30,22 +31,15 @@ def pool_windows(front_end: EncoderFrontEnd, windows: Sequence[Window], runtime:
     if not windows:
         return []
     with _loading:
-        pooler, cores = _load(front_end, device, product_type(device)), _cores(runtime.jobs)
+        pooler = _load(front_end, device, IntegerLinear if has_integer_products(device) else RoundedLinear)
+        cores = _cores(runtime.jobs)
     passes = list(_passes(windows, _PASS_FRAMES[device.type]))
     sums = ordered_map(partial(_on_one_core, pooler, cores), passes, min(runtime.jobs, len(passes)))
     return [row for rows in sums for row in rows]
 
 
-def product_type(device: torch.device) -> torch.dtype:
-    """bfloat16 on a CPU that has instructions for it. On any other it would be slower than float32."""
-    able = torch.cpu.get_capabilities()
-    return (
-        torch.bfloat16 if device.type == "cpu" and (able.get("avx512_bf16") or able.get("amx_bf16")) else torch.float32
-    )
-
-
 class Pooler:
-    def __init__(self, front_end: EncoderFrontEnd, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, front_end: EncoderFrontEnd, device: torch.device, linear: type[Linear]) -> None:
         front_end = front_end.pinned()
         files = EncoderFiles.find(front_end.encoder, front_end.encoder_revision, front_end.checksum)
         self._layers, self._device = front_end.layers or (), device
@@ -53,11 +47,14 @@ class Pooler:
         self._resample = torchaudio.transforms.Resample(
             front_end.rate, RATE, "sinc_interp_kaiser", lowpass_filter_width=32, rolloff=0.95
         ).to(device)
-        kind: Any = Whisper
-        if files.config["model_type"] != "whisper":
-            from gmmrec.features.encoder_wav2vec2 import Wav2Vec2 as kind  # type: ignore[no-redef]
+        depth = max(1, *self._layers)
         try:
-            self._network = kind(files.weights, files.config, max(1, *self._layers), device, dtype)
+            if files.config["model_type"] == "whisper":
+                self._network: Any = Whisper(files.weights, files.config, depth, device, linear)
+            else:
+                from gmmrec.features.encoder_wav2vec2 import Wav2Vec2
+
+                self._network = Wav2Vec2(files.weights, files.config, depth, device)
             self([Window(np.zeros(front_end.rate // 10, np.float32), np.ones(5, bool))])
         except (SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise ModelError(f"{files.weights}: damaged, or not what its config.json describes: {error!r}") from None

@@ -11,10 +11,7 @@ from transformers import AutoConfig, AutoModel
 
 
 class Wav2Vec2:
-    def __init__(
-        self, weights: Path, config: dict[str, Any], depth: int, device: torch.device, dtype: torch.dtype
-    ) -> None:
-        self._device, self._dtype = device, dtype
+    def __init__(self, weights: Path, config: dict[str, Any], depth: int, device: torch.device) -> None:
         # A configuration can name code to fetch, as a model class or an attention kernel; plain fields alone pass.
         known = AutoConfig.for_model(config["model_type"]).to_diff_dict()
         fields = {key: value for key, value in config.items() if key in known and not key.startswith("_")}
@@ -22,9 +19,8 @@ class Wav2Vec2:
         with torch.device("meta"):
             model = AutoModel.from_config(AutoConfig.for_model(**fields), attn_implementation="eager")
         if config.get("do_stable_layer_norm"):
-            model.encoder.layer_norm = (
-                torch.nn.Identity()
-            )  # It belongs after the whole stack, not after our last layer.
+            # It belongs after the whole stack, not after our last layer.
+            model.encoder.layer_norm = torch.nn.Identity()
         with safe_open(weights, "pt") as file:
             names = {key.removeprefix(f"{model.base_model_prefix}."): key for key in file.keys()}  # noqa: SIM118
             tensors = {name: file.get_tensor(key) for name, key in names.items()}
@@ -39,6 +35,4 @@ class Wav2Vec2:
 
     def _hidden_states(self, waveform: Tensor) -> list[Tensor]:
         standard = torch.nn.functional.layer_norm(waveform, waveform.shape, eps=1e-7)
-        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
-            states = self._model(standard[None], output_hidden_states=True).hidden_states
-        return [state[0].float() for state in states]
+        return [state[0] for state in self._model(standard[None], output_hidden_states=True).hidden_states]

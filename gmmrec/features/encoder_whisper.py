@@ -14,18 +14,24 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional
 
+from gmmrec.features.encoder_linear import Linear
+
 RATE = 16000
 _FFT_SAMPLES = 400
 _HOP_SAMPLES = 160
+_LINEARS = {
+    "attention_in": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
+    "attention_out": ("self_attn.out_proj",),
+    "widen": ("fc1",),
+    "narrow": ("fc2",),
+}
 
 
 class Whisper:
-    """Matrix products run in `dtype`; the residual stream and the normalisations stay in float32."""
-
     def __init__(
-        self, weights: Path, config: dict[str, Any], depth: int, device: torch.device, dtype: torch.dtype
+        self, weights: Path, config: dict[str, Any], depth: int, device: torch.device, linear: type[Linear]
     ) -> None:
-        self._depth, self._dtype, self._heads = depth, dtype, config["encoder_attention_heads"]
+        self._depth, self._heads = depth, config["encoder_attention_heads"]
         self._spectrogram = torchaudio.transforms.MelSpectrogram(
             RATE,
             _FFT_SAMPLES,
@@ -40,8 +46,21 @@ class Whisper:
             for key in file.keys():  # noqa: SIM118 - not a dict
                 name = key.removeprefix("model.").removeprefix("encoder.")
                 if name.startswith(wanted):
-                    exact = "layer_norm" in name or "embed_positions" in name
-                    self._tensors[name] = file.get_tensor(key).to(device, torch.float32 if exact else dtype)
+                    self._tensors[name] = file.get_tensor(key).to(device, torch.float32)
+        self._linears = {
+            f"layers.{layer}.{name}": linear(*self._take([f"layers.{layer}.{part}" for part in parts]))
+            for layer in range(depth)
+            for name, parts in _LINEARS.items()
+        }
+
+    def _take(self, names: list[str]) -> tuple[Tensor, Tensor]:
+        """The weights and biases of linear layers that have one input, stacked into one layer."""
+        weights = [self._tensors.pop(f"{name}.weight") for name in names]
+        biases = [
+            self._tensors.pop(f"{name}.bias", weight.new_zeros(len(weight)))  # Keys have none.
+            for name, weight in zip(names, weights, strict=True)
+        ]
+        return torch.cat(weights), torch.cat(biases)
 
     def layers(self, waveforms: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
         """Yields for layers 0 (the convolutions) to `depth` one (frames, width) matrix per 16 kHz waveform."""
@@ -51,38 +70,30 @@ class Whisper:
         # Laid end to end, the recordings share every large matrix product; only attention takes them one by one.
         hidden = torch.cat(embedded)
         for layer in range(self._depth):
-            hidden = hidden + self._attention(hidden, lengths, f"layers.{layer}.self_attn")
+            hidden = hidden + self._attention(hidden, lengths, f"layers.{layer}")
             hidden += self._feed_forward(hidden, f"layers.{layer}")
             yield hidden.split(lengths)
 
     def _embed(self, waveform: Tensor) -> Tensor:
         level = self._spectrogram(waveform)[:, :-1].clamp(min=1e-10).log10()
-        frames = ((level.maximum(level.max() - 8) + 4) / 4).to(self._dtype)
+        frames = (level.maximum(level.max() - 8) + 4) / 4
         for name, stride in (("conv1", 1), ("conv2", 2)):
             frames = functional.gelu(functional.conv1d(frames, *self._parameters(name), stride=stride, padding=1))
-        return self._tensors["embed_positions.weight"][: frames.shape[1]] + frames.T
+        return (self._tensors["embed_positions.weight"][: frames.shape[1]] + frames.T).contiguous()
 
     def _attention(self, hidden: Tensor, lengths: list[int], name: str) -> Tensor:
-        normal = self._normalise(hidden, f"{name}_layer_norm")
-        queries, keys, values = (
-            self._linear(normal, f"{name}.{kind}_proj").unflatten(1, (self._heads, -1)).transpose(0, 1)[None]
-            for kind in "qkv"
-        )  # each (1, heads, frames, width / heads)
-        attended = [
-            functional.scaled_dot_product_attention(*one)[0].transpose(0, 1)
-            for one in zip(queries.split(lengths, 2), keys.split(lengths, 2), values.split(lengths, 2), strict=True)
-        ]
-        return self._linear(torch.cat(attended).flatten(1), f"{name}.out_proj")
+        projected = self._linears[f"{name}.attention_in"](self._normalise(hidden, f"{name}.self_attn_layer_norm"))
+        # (queries, keys and values, 1, heads, frames, width / heads)
+        heads = projected.unflatten(1, (3, 1, self._heads, -1)).permute(1, 2, 3, 0, 4)
+        attended = [functional.scaled_dot_product_attention(*one)[0].transpose(0, 1) for one in heads.split(lengths, 3)]
+        return self._linears[f"{name}.attention_out"](torch.cat(attended).flatten(1))
 
     def _feed_forward(self, hidden: Tensor, name: str) -> Tensor:
-        inner = functional.gelu(self._linear(self._normalise(hidden, f"{name}.final_layer_norm"), f"{name}.fc1"))
-        return self._linear(inner, f"{name}.fc2")
+        wide = self._linears[f"{name}.widen"](self._normalise(hidden, f"{name}.final_layer_norm"))
+        return self._linears[f"{name}.narrow"](torch.ops.aten.gelu_(wide))
 
     def _normalise(self, hidden: Tensor, name: str) -> Tensor:
-        return functional.layer_norm(hidden, hidden.shape[-1:], *self._parameters(name)).to(self._dtype)
+        return functional.layer_norm(hidden, hidden.shape[-1:], *self._parameters(name))
 
-    def _linear(self, frames: Tensor, name: str) -> Tensor:
-        return functional.linear(frames, *self._parameters(name))
-
-    def _parameters(self, name: str) -> tuple[Tensor, Tensor | None]:
-        return self._tensors[f"{name}.weight"], self._tensors.get(f"{name}.bias")
+    def _parameters(self, name: str) -> tuple[Tensor, Tensor]:
+        return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]

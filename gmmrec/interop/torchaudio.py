@@ -77,5 +77,9 @@ class _Labels:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def label_keys(self) -> dict[str, bool]:
+        return {key: False for key in self.lists if key not in ("id", "speaker")}
+
     def label(self, key: str, utterance: Utterance) -> Label | None:
         return self.lists[key][utterance.id] if key in self.lists else None

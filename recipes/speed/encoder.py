@@ -49,11 +49,10 @@ def plain(count):
 started = time.perf_counter()
 predict(1)
 loading = time.perf_counter() - started
-chosen = encoder_pooling.product_type(torch.device("cpu"))
-speeds = {f"gmmrec, {chosen}": speed(predict, len(utterances))}
-if chosen != torch.float32:
-    encoder_pooling.product_type = lambda device: torch.float32
-    speeds["gmmrec, held to torch.float32"] = speed(predict, 24)
+speeds = {"gmmrec": speed(predict, len(utterances))}
+if encoder_pooling.has_integer_products(torch.device("cpu")):
+    encoder_pooling.has_integer_products = lambda device: False
+    speeds["gmmrec in float32, as without AVX2"] = speed(predict, 24)
 
 folder = EncoderFiles.find(front_end.encoder, front_end.encoder_revision, front_end.checksum).folder
 encoder = transformers.WhisperModel.from_pretrained(folder).encoder

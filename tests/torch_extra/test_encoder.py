@@ -20,6 +20,7 @@ from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.features import encoder_pooling
 from gmmrec.features.encoder import EncoderFrontEnd
 from gmmrec.features.encoder_files import EncoderFiles
+from gmmrec.features.encoder_linear import IntegerLinear, Linear, RoundedLinear, has_integer_products
 from gmmrec.features.encoder_wav2vec2 import Wav2Vec2
 from gmmrec.features.encoder_whisper import Whisper
 from gmmrec.features.extractor import Signal
@@ -27,6 +28,7 @@ from gmmrec.runtime.options import Runtime
 
 TINY = "openai/whisper-tiny"
 CPU = torch.device("cpu")
+integers = pytest.mark.skipif(not has_integer_products(CPU), reason="needs an x86 CPU with AVX2")
 
 
 def speech(seconds, gender="f"):
@@ -60,7 +62,7 @@ def test_whisper_layers_equal_those_of_transformers_whatever_shares_the_pass():
     encoder = transformers.WhisperModel.from_pretrained(files.folder).encoder
     expected = encoder(features.input_features, output_hidden_states=True).hidden_states[:4]
     waveforms = [torch.from_numpy(waveform[:9000]), torch.from_numpy(waveform)]
-    found = Whisper(files.weights, files.config, 3, CPU, torch.float32).layers(waveforms)
+    found = Whisper(files.weights, files.config, 3, CPU, Linear).layers(waveforms)
     for (short, states), wanted in zip(found, expected, strict=True):
         assert len(short) == 28
         torch.testing.assert_close(states, wanted[0], atol=5e-3, rtol=1e-3)
@@ -84,7 +86,7 @@ def test_wav2vec2_layers_equal_those_of_the_whole_model(tmp_path, kind, changes)
     waveform = resample(speech(1), 8000, 16000)
     values = transformers.Wav2Vec2FeatureExtractor()(waveform, sampling_rate=16000, return_tensors="pt").input_values
     expected = whole(values, output_hidden_states=True).hidden_states[:3]
-    found = Wav2Vec2(files.weights, files.config, 2, CPU, torch.float32).layers([torch.from_numpy(waveform)])
+    found = Wav2Vec2(files.weights, files.config, 2, CPU).layers([torch.from_numpy(waveform)])
     for (states,), wanted in zip(found, expected, strict=True):
         torch.testing.assert_close(states, wanted[0], atol=1e-4, rtol=1e-3)
     assert rows(EncoderFrontEnd(str(tmp_path)), speech(1))[0].shape == (1, 1 + 2 * 2 * 32)
@@ -111,12 +113,31 @@ def test_the_callers_threads_are_left_alone(tiny):
     assert torch.get_num_threads() == before
 
 
-def test_bfloat16_moves_a_row_far_less_than_another_voice_does(tiny, monkeypatch):
-    monkeypatch.setattr(encoder_pooling, "product_type", lambda device: torch.float32)
-    exact, other = (row / row[0, 0] for row in rows(tiny, speech(3), speech(3, "m")))
-    monkeypatch.setattr(encoder_pooling, "product_type", lambda device: torch.bfloat16)
+def test_rounding_moves_no_weight_by_more_than_half_a_step():
+    weight = torch.randn(48, 256, generator=torch.Generator().manual_seed(0)) * torch.logspace(-3, 3, 48)[:, None]
+    errors = RoundedLinear(weight, torch.zeros(48))(torch.eye(256)).T - weight
+    assert 0 < (errors.abs().amax(dim=1) / weight.abs().amax(dim=1)).max() < 0.51 / 63
+
+
+@integers
+def test_integer_products_do_not_overflow_and_take_each_frame_alone():
+    torch.manual_seed(0)
+    weight, bias = torch.randn(48, 256), torch.randn(48)
+    weight[0], weight[1], weight[2] = 1, -1, 0
+    frames = torch.randn(6, 256)
+    frames[0], frames[0, 0], frames[1], frames[2] = 1, 0, 3, 1000 * frames[2]
+    found, expected = (kind(weight, bias)(frames) for kind in (IntegerLinear, RoundedLinear))
+    torch.testing.assert_close(found[:2], expected[:2], atol=1e-3, rtol=1e-4)  # These two frames round exactly.
+    assert ((found - expected).norm(dim=1) < 0.02 * expected.norm(dim=1)).all()
+    torch.testing.assert_close(IntegerLinear(weight, bias)(frames[3:4]), found[3:4])
+
+
+@integers
+def test_another_device_moves_a_row_far_less_than_another_voice_does(tiny, monkeypatch):
     quick = rows(tiny, speech(3))[0]
-    assert 0 < np.abs(quick / quick[0, 0] - exact).mean() < 0.1 * np.abs(other - exact).mean()
+    monkeypatch.setattr(encoder_pooling, "has_integer_products", lambda device: False)
+    exact, other = (row / row[0, 0] for row in rows(tiny, speech(3), speech(3, "m")))
+    assert 0 < np.abs(quick / quick[0, 0] - exact).mean() < 0.15 * np.abs(other - exact).mean()
 
 
 @pytest.mark.parametrize(("device", "message"), [("gpu", "unknown device"), ("cuda:99", "there is no device")])
