@@ -105,6 +105,10 @@ class SvmRecogniser(Recogniser):
 
         return train_svm(job)
 
+    @property
+    def class_count(self) -> int:
+        return len(self.log_priors)
+
     def evidence(self, batch: Batch) -> np.ndarray:
         return np.column_stack([batch.lengths, *(expert.evidence(batch) for expert in self.experts)])
 

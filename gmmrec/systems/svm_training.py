@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.audio.noise import seeded
 from gmmrec.corpus.targets import Targets
 from gmmrec.errors import DataError
 from gmmrec.runtime.batch import Batch
 from gmmrec.systems.base import HeldOut, Scores, Trained
 from gmmrec.systems.calibration import fit_logit_weights
 from gmmrec.systems.examples import Examples, TrainingJob
+from gmmrec.systems.sampling import balanced_quotas, draw_frames
 from gmmrec.systems.svm import WEIGHTS, Expert, SvmRecogniser, SvmSettings
 from gmmrec.systems.svm_features import mean_pitch, pitch_sums
 from gmmrec.systems.svm_machine import RbfMachine
@@ -76,7 +76,7 @@ def _train_machine(
         return Sample(points.take(quotas), labels[rows], rows, classes)
 
     def balanced(size: int) -> np.ndarray:
-        return _balanced_quotas(points.available, labels, folds, max(size // classes, _LEAST_PER_CLASS))
+        return _balanced_quotas(points.available, job.train.targets, folds, max(size // classes, _LEAST_PER_CLASS))
 
     quotas = balanced(settings.subset) if settings.subset_only else points.available
     exact = bool(quotas.sum() <= settings.exact_limit)
@@ -102,15 +102,12 @@ def _train_machine(
     return machine, choice.machines, record | {"cross_validated_mean_recall": choice.mean_recall}
 
 
-def _balanced_quotas(available: np.ndarray, labels: np.ndarray, folds: list[np.ndarray], per_class: int) -> np.ndarray:
-    """How many points each utterance gives, so that a class has `per_class`, or all its own if those are fewer."""
-    quotas = np.zeros(len(available), np.int64)
-    for label in np.unique(labels[available > 0]):
-        rows = seeded("subset").permutation(np.flatnonzero((labels == label) & (available > 0)))
-        totals = np.cumsum(available[rows])
-        quotas[rows] = np.diff(totals * min(per_class, totals[-1]) // totals[-1], prepend=0)
+def _balanced_quotas(available: np.ndarray, targets: Targets, folds: list[np.ndarray], per_class: int) -> np.ndarray:
+    """With a point of every class outside every fold, even if one speaker has nearly all of a class's speech."""
+    quotas = balanced_quotas(available, targets, per_class)
+    for label in np.unique(targets.classes[available > 0]):
         for fold in folds:
-            if not quotas[outside := rows[~fold[rows]]].any():  # One speaker has nearly all of the class's speech.
+            if not quotas[outside := np.flatnonzero((targets.classes == label) & (available > 0) & ~fold)].any():
                 quotas[outside[0]] = 1
     return quotas
 
@@ -126,22 +123,12 @@ def _pitch_points(train: Examples) -> _Points:
 
 
 def _frame_points(train: Examples, columns: slice) -> _Points:
-    shards, frames = train.shards(), train.store.inventory.frames * train.used
-
-    def take(quotas: np.ndarray) -> np.ndarray:
-        found = dict(pair for pairs in shards.map(partial(_draw_frames, columns, quotas)) for pair in pairs)
-        return np.concatenate([found[row] for row in sorted(found)])
-
-    return _Points(frames, take, lambda function: shards.sum(partial(_on_frames, function, columns)))
-
-
-def _draw_frames(columns: slice, quotas: np.ndarray, batch: Batch) -> list[tuple[int, np.ndarray]]:
-    """An utterance's spans all lie in one shard."""
-    drawn = []
-    for row in np.unique(batch.rows[quotas[batch.rows] > 0]).tolist():
-        frames = np.concatenate([span[:, columns] for span in batch.select(batch.rows == row)])
-        drawn.append((row, frames[seeded("frames", row).choice(len(frames), quotas[row], replace=False)]))
-    return drawn
+    shards = train.shards()
+    return _Points(
+        train.store.inventory.frames * train.used,
+        partial(draw_frames, train, columns=columns),
+        lambda function: shards.sum(partial(_on_frames, function, columns)),
+    )
 
 
 def _on_frames(function: Callable[[np.ndarray, np.ndarray], np.ndarray], columns: slice, batch: Batch) -> np.ndarray:
