@@ -58,11 +58,17 @@ class Recipe:
 
 
 @contextlib.contextmanager
-def run_recipe(script: str, description: str | None, **options: tuple[Any, str]) -> Iterator[Recipe]:
-    """Read the command line, with further `options` as name=(default, help), and write a report at the end."""
+def run_recipe(
+    script: str, description: str | None, tested: bool = True, **options: tuple[Any, str]
+) -> Iterator[Recipe]:
+    """Read the command line, with further `options` as name=(default, help), and write a report at the end.
+
+    A recipe that is not `tested` cross-validates its training data, and takes no other.
+    """
     path = Path(script).resolve()
     parser = argparse.ArgumentParser(description=description)
-    for part in ("train", "dev", "test"):
+    parser.set_defaults(dev=[], test=[])
+    for part in ("train", "dev", "test") if tested else ("train",):
         parser.add_argument(f"--{part}", nargs="+", action="extend", required=part != "dev", default=[], metavar="DATA")
     parser.add_argument(
         "--work",

@@ -24,8 +24,12 @@ def plain_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
+def markdown_text(value: Any) -> str:
+    return re.sub(r"([\\|<\[`*])", r"\\\1", printable(value))
+
+
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [[re.sub(r"([\\|<\[`*])", r"\\\1", printable(cell)) for cell in row] for row in (header, *rows)]
+    lines = [[markdown_text(cell) for cell in row] for row in (header, *rows)]
     lines.insert(1, ["---"] * len(header))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
