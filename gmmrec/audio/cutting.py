@@ -46,7 +46,7 @@ def cut(
     buffer, longest = _Buffer(blocks), 1 << 61 if whole else (PIECE_SECONDS + SHORTEST_LAST_PIECE_SECONDS) * rate
     order = sorted(range(len(spans)), key=lambda number: spans[number][0])
     starts = [round(spans[number][0] * rate) for number in order]
-    for number, at, next_start in zip(order, starts, [*starts[1:], 1 << 62], strict=True):
+    for number, at, next_start in zip(order, starts, [*starts[1:], 1 << 62], strict=False):
         end_time = spans[number][1]
         end = 1 << 62 if end_time is None else round(end_time * rate)
         while True:

@@ -15,6 +15,12 @@ HELD_IN_MEMORY = 16 << 20  # Bytes of a stream; a longer one waits on disk.
 _HEADERLESS = re.compile(r"(.+)#(\w+@[0-9]+)")
 
 
+def split_coding(text: str) -> tuple[str, str | None]:
+    """PATH#CODING@RATE as its path and the rest."""
+    match = "@" in text and _HEADERLESS.fullmatch(text)
+    return (match[1], match[2]) if match else (text, None)
+
+
 @dataclass(frozen=True, slots=True)
 class Recording:
     """An audio file. `channel` counts from 1; without it the channels are mixed down."""
@@ -26,8 +32,8 @@ class Recording:
     @classmethod
     def parse(cls, text: str) -> Self:
         """From a path as a user gives it, which for a headerless file ends in #CODING@RATE."""
-        match = "@" in text and _HEADERLESS.fullmatch(text)
-        return cls(match[1], None, match[2]) if match else cls(text)
+        path, headerless = split_coding(text)
+        return cls(path, None, headerless)
 
     def __str__(self) -> str:
         return f"{self.path}#{self.headerless}" if self.headerless else self.path

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from gmmrec.audio.sources import Command, Recording
+from gmmrec.audio.sources import Command, Recording, split_coding
 from gmmrec.corpus.lists import KeyedList, numbered_lines, read_list
 from gmmrec.corpus.paths import PathFinder
 from gmmrec.corpus.utterance import Label, Utterance
@@ -70,10 +70,11 @@ class DataDirectory:
 
     def read(self, problems: list[str]) -> list[Utterance]:
         home = self.path.absolute()
-        finder = PathFinder([Path.cwd(), home, Path(os.path.normpath(home / ".."))])
+        # Kaldi's own paths start at the recipe's folder, two above data/train.
+        finder = PathFinder([Path.cwd(), home, *Path(os.path.normpath(home)).parents[:2]])
         self.recordings, self.features = self._list("wav.scp", problems), self._list("feats.scp", problems)
         sources = dict(_sources(self.recordings, finder, problems, self.missing))
-        features = dict(_features(self.features, finder, problems))
+        features = dict(feature_entries(self.features, finder, problems))
         segmented = bool(self.recordings.values) and (self.path / "segments").is_file()
         self._index = self._list("segments", problems) if segmented else self.recordings
         index, (speakers, place) = self._index.values, self._speakers(problems)
@@ -172,16 +173,17 @@ def _sources(
         elif not text:
             problems.append(f"{entries.where(key)}: {key} has no audio path")
         else:
-            given = Recording.parse(text)
+            given, headerless = split_coding(text)
             try:
-                if not (path := finder.find(given.path)):
+                if not (path := finder.find(given)):
                     missing.add(key)
-                yield key, given if not path or path == given.path else Recording(path, None, given.headerless)
+                yield key, Recording(path or given, None, headerless)
             except ValueError as error:
                 problems.append(f"{entries.where(key)}: {error}")
 
 
-def _features(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, str]]:
+def feature_entries(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, str]]:
+    """The lines of a feats.scp, with their archives found."""
     archives: dict[str, str] = {}
     for key, text in entries.values.items():
         if text.endswith("|"):

@@ -32,6 +32,8 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
     for number, item in enumerate(inputs):
         if isinstance(item, Utterance):
             utterances.append(item)
+        elif isinstance(item, Encoded):
+            add(item.name, item)
         elif isinstance(item, bytes):
             add(str(number), Encoded(item))
         elif not isinstance(item, str | os.PathLike):

@@ -1,6 +1,7 @@
 """What the text of a gender or an age label means. Anything else raises ValueError: nothing is guessed."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ _DECADES = {
 }
 # A comma before three digits, as in 1,234, may mark thousands.
 _AGE = re.compile(
-    r"([0-9]+(?:\.[0-9]+|,(?![0-9]{3}\b)[0-9]+)?)(?:\s*(?:[-\u2013]|to)\s*([0-9]+))?\s*(?:y|yrs?|years?(?: old)?)?"
+    r"([0-9]+(?:\.[0-9]+|,(?![0-9]{3}\b)[0-9]+)?(?:e\+0*[0-9])?)"
+    r"(?:\s*(?:[-\u2013]|to)\s*([0-9]+))?\s*(?:y|yrs?|years?(?: old)?)?"
 )
 
 
@@ -48,7 +50,8 @@ def parse_gender(text: str) -> str:
 
 
 def parse_age(text: str) -> Age:
-    if not (match := _AGE.fullmatch(_DECADES.get(text.lower(), text.lower()))):
+    plain = unicodedata.normalize("NFKC", text).lower()
+    if not (match := _AGE.fullmatch(_DECADES.get(plain, plain))):
         raise ValueError(f"age {text!r} is not a number of years or a range such as 20-29")
     low = float(match[1].replace(",", "."))
     age = Age(low, float(match[2]) if match[2] else low)

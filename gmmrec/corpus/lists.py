@@ -54,8 +54,9 @@ def read_list(path: Path, problems: list[str]) -> KeyedList:
     """An id alone on its line has the value "". A repeated id adds to `problems`."""
     result = KeyedList(str(path))
     values, lines = result.values, result.lines
-    for number, line in numbered_lines(path):
-        words = line.split(None, 1)
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if not (words := line.rstrip().split(None, 1)):
+            continue
         key = words[0]
         if key in values:
             problems.append(f"{path}:{number}: duplicate id {key}, first given on line {lines[key]}")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
@@ -42,7 +43,7 @@ def prepare(
     Labels that are blank or unusable, and rows without audio, are counted in warnings. Contradictions raise DataError.
     """
     source, output = Path(source), Path(output)
-    for path in filter(None, (source, audio and Path(audio))):
+    for path in (source, Path(audio or source)):
         if not path.exists():
             raise DataError(f"{path}: no such file or folder")
     if wrong := [role for role in columns or () if not LABEL_LIST.fullmatch(f"spk2{role}") and role != "speaker"]:
@@ -51,6 +52,10 @@ def prepare(
         raise UsageError(f"unknown layout {layout}: expected one of {', '.join(IMPORTERS)}")
     if pieces is not None and not pieces >= 0.5:
         raise UsageError(f"pieces last at least 0.5 s, got {pieces}")
+    try:
+        pattern = re.compile(speaker_pattern) if speaker_pattern else None
+    except re.error as error:
+        raise UsageError(f"--speaker-pattern {speaker_pattern}: {error}") from None
     found, start = recognise(source)
     layout, start = layout or found, start if layout in (None, found) else source
     if layout == "folders" and is_data_directory(source):
@@ -59,10 +64,10 @@ def prepare(
         raise DataError(f"{output} belongs to the corpus itself; choose another folder")
     check_vacant(output, force)
     logger.info("reading %s as %s", start, layout)
-    request = Request(start, Path(audio) if audio else None, columns or {}, encoding, worksheet)
+    request = Request(start, Path(audio) if audio else None, columns or {}, encoding, worksheet, pattern)
     try:
         entries = [entry for entry in IMPORTERS[layout](request) if _is_wanted(entry, only or {})]
-        entries = with_ids(_distinct(entries, request.findings), speaker_pattern, request.findings)
+        entries = with_ids(_distinct(entries, request.findings), pattern, request.findings)
         texts = usable_labels(entries, gender_codes or {}, request.findings)
         utterances = _utterances(entries, texts, as_id(prefix), pieces, request)
     finally:

@@ -66,7 +66,7 @@ class Task:
             for number, group in enumerate(self.groups)
             if group.gender in (None, gender) and all(values[key] in group.values[key] for key in group.values)
         }
-        ends = [end for ages in candidates.values() if ages for end in ages]
+        ends = [end for group in self.groups for end in group.ages or ()]
         for number, ages in candidates.items():
             if ages is None:
                 return number

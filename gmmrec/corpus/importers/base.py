@@ -1,6 +1,7 @@
 """What an importer is asked, and what it gives back."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -50,6 +51,7 @@ class Request:
     columns: Mapping[str, str] = field(default_factory=dict)
     encoding: str | None = None
     worksheet: str | None = None
+    speaker_pattern: re.Pattern[str] | None = None
     findings: Findings = field(default_factory=Findings)
 
     @property

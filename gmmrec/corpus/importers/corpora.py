@@ -39,7 +39,7 @@ def read_speechocean762(request: Request) -> Iterator[Entry]:
 def read_cremad(request: Request) -> Iterator[Entry]:
     """VideoDemographics.csv, and AudioWAV/ACTOR_SENTENCE_EMOTION_LEVEL.wav."""
     rows = read_sheet(request.sheet("VideoDemographics.csv"), request.columns, request.encoding)
-    for entry in speaker_entries(rows, _audio(request, "AudioWAV", "AudioMP3"), request.findings):
+    for entry in speaker_entries(rows, _audio(request, "AudioWAV", "AudioMP3"), request):
         labels = entry.labels | {"emotion": "".join(entry.name.split("_")[2:3])}
         yield entry._replace(speaker=f"cd-{entry.speaker}", name=f"cd-{entry.name.replace('_', '-')}", labels=labels)
 
@@ -83,7 +83,7 @@ def read_timit(request: Request) -> Iterator[Entry]:
         labels = {"gender": sex, "age": _years_between(born, recorded), "dialect": f"dr{dialect}"}
         part = "train" if use.upper() == "TRN" else "test"
         rows.append(Row(f"{table}:{number}", {"speaker": (sex + name).lower(), "part": part, **labels}))
-    for entry in speaker_entries(rows, _audio(request), request.findings):
+    for entry in speaker_entries(rows, _audio(request), request):
         if "." not in entry.name:  # Some copies have SA1.WAV.wav beside each SA1.WAV.
             yield entry._replace(speaker=f"timit-{entry.speaker}", name=entry.name.lower())
 

@@ -46,17 +46,33 @@ class AudioFolder:
             raise ValueError(f"{text} could be {names}; give the exact path")
         return str(found[0]) if found else None
 
-    def by_speaker(self, speakers: Iterable[str]) -> Iterator[tuple[Path, list[str]]]:
-        """Each file with the speakers that it may belong to: by a folder's name, or else by the start of its own."""
+    def by_speaker(self, speakers: Iterable[str], pattern: re.Pattern[str] | None = None) -> dict[Path, list[str]]:
+        """The speakers that files may belong to: by `pattern`, or by the part of their paths that names most of them.
+
+        One rule holds for all the files, or the 1.wav of a speaker who is not in the sheet would go to speaker 1.
+        """
         exact: dict[str, list[str]] = {}
         loose: dict[str, list[str]] = {}
         for speaker in speakers:
             exact[speaker] = [speaker]
             loose.setdefault(_loose(speaker), []).append(speaker)
+        rules: dict[object, dict[Path, list[str]]] = {}
         for path in self.files:
-            starts = [path.stem[: match.start()] for match in re.finditer(r"[-_. ]|$", path.stem)]
-            names = [*self._folders(path), *reversed(starts)]
-            yield path, next(filter(None, (exact.get(name) or loose.get(_loose(name)) for name in names)), [])
+            for rule, name in [("pattern", speaker_in(path, pattern))] if pattern else self._names(path):
+                if owners := exact.get(name) or loose.get(_loose(name)):
+                    rules.setdefault(rule, {}).setdefault(path, owners)
+        best = max(rules.values(), key=len, default={})
+        for rival in rules.values():
+            if 2 * len(rival) >= len(best):
+                best |= {path: best[path] + rival[path] for path in best if rival.get(path, best[path]) != best[path]}
+        return best
+
+    def _names(self, path: Path) -> Iterator[tuple[object, str]]:
+        """Each folder's name under its depth, from above and below; then the file name's starts, longest first."""
+        folders = self._folders(path)
+        for depth, name in enumerate(folders):
+            yield from ((depth, name), (depth - len(folders), name))
+        yield from reversed([("start", path.stem[: match.start()]) for match in re.finditer(r"[-_. ]|$", path.stem)])
 
     @cached_property
     def _by_stem(self) -> dict[str, dict[str, list[Path]]]:
@@ -74,6 +90,12 @@ class AudioFolder:
     def _lies_in(self, path: Path, wanted: list[str]) -> bool:
         """A path from another machine starts differently, but as far as both name folders, they must agree."""
         return all(_loose(real) == folder for real, folder in zip(reversed(self._folders(path)), wanted, strict=False))
+
+
+def speaker_in(path: Path, pattern: re.Pattern[str]) -> str:
+    """The first group, or the match, in the file's stem; in its whole path if the pattern has a slash. "" if none."""
+    match = pattern.search(path.as_posix() if "/" in pattern.pattern else path.stem)
+    return (match[min(1, pattern.groups)] or "") if match else ""
 
 
 def _loose(name: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gmmrec.corpus.importers.base import Entry, Findings
+from gmmrec.corpus.importers.matching import speaker_in
 from gmmrec.corpus.paths import folded
 from gmmrec.corpus.writing import as_id
-from gmmrec.errors import DataError, UsageError, raise_problems
+from gmmrec.errors import DataError, raise_problems
 
 _NO_SPEAKER = (
     "files that each count as a speaker, since none is named (if one person speaks in several, scores will be too "
@@ -16,7 +17,7 @@ _NO_SPEAKER = (
 )
 
 
-def with_ids(entries: Sequence[Entry], speaker_pattern: str | None, findings: Findings) -> list[Entry]:
+def with_ids(entries: Sequence[Entry], speaker_pattern: re.Pattern[str] | None, findings: Findings) -> list[Entry]:
     """Every entry gets a speaker, and a unique name that starts with the speaker's, as Kaldi's scripts want."""
     if speaker_pattern is not None:
         entries = list(_matched_speakers(entries, speaker_pattern))
@@ -54,15 +55,10 @@ def _path_name(entry: Entry, depth: int) -> str:
     return as_id("-".join(path.with_suffix("").parts[1:][-depth:] if depth else path.parts[1:]))
 
 
-def _matched_speakers(entries: Sequence[Entry], pattern: str) -> Iterator[Entry]:
-    try:
-        expression = re.compile(pattern)
-    except re.error as error:
-        raise UsageError(f"--speaker-pattern {pattern}: {error}") from None
+def _matched_speakers(entries: Sequence[Entry], pattern: re.Pattern[str]) -> Iterator[Entry]:
     for entry in entries:
-        match = expression.search(stem := Path(str(entry.audio)).stem)
-        if not (match and (speaker := match[min(1, expression.groups)])):
-            raise DataError(f"{entry.where}: --speaker-pattern {pattern} finds no speaker in {stem}")
+        if not (speaker := speaker_in(Path(str(entry.audio)), pattern)):
+            raise DataError(f"{entry.where}: --speaker-pattern {pattern.pattern} finds no speaker in {entry.audio}")
         yield entry._replace(speaker=speaker)
 
 

@@ -37,7 +37,7 @@ def read_label_sheet(request: Request) -> Iterator[Entry]:
         return file_entries(
             [Row(row.where, row.cells | {"file": row.cells["id"]}) for row in rows], audio, request.findings
         )
-    return speaker_entries(rows, audio, request.findings)
+    return speaker_entries(rows, audio, request)
 
 
 def file_entries(
@@ -65,16 +65,20 @@ def file_entries(
             findings.add(NO_ROW, other)
 
 
-def speaker_entries(rows: Sequence[Row], audio: AudioFolder, findings: Findings) -> Iterator[Entry]:
+def speaker_entries(rows: Sequence[Row], audio: AudioFolder, request: Request) -> Iterator[Entry]:
     """From rows that each describe a speaker, whose files are in a folder of that name or start with it."""
     speakers: dict[str, list[Row]] = {}
     for row in rows:
         speakers.setdefault(row.cells.get("speaker", row.cells.get("id", "")), []).append(row)
-    problems, heard = [], set()
-    for path, owners in audio.by_speaker(filter(None, speakers)):
-        if len(owners) > 1:
-            problems.append(f"{speakers[owners[1]][0].where}: {path} could belong to {' or '.join(owners)}")
-        elif not owners:
+    findings, heard = request.findings, set()
+    found = audio.by_speaker(filter(None, speakers), request.speaker_pattern)
+    for path in audio.files:
+        if len(owners := found.get(path, [])) > 1:
+            raise DataError(
+                f"{speakers[owners[0]][0].where}: {path} could belong to {' or '.join(dict.fromkeys(owners))}. Give "
+                "--speaker-pattern: '([^/]+)/[^/]+$' takes a file's folder, and '^([^_]+)' its name up to a _"
+            )
+        if not owners:
             findings.add(NO_ROW, str(path))
         else:
             heard.add(owners[0])
@@ -82,7 +86,6 @@ def speaker_entries(rows: Sequence[Row], audio: AudioFolder, findings: Findings)
                 if "start" in cells:
                     raise DataError(f"{where}: segments need a column that names the file; give --column file=NAME")
                 yield Entry(where, Recording(str(path)), owners[0], path.stem, _labels(cells))
-    raise_problems(problems)
     for speaker, (row, *_) in speakers.items():
         if speaker not in heard:
             findings.add(NO_AUDIO, row.where, speaker)
