@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gmmrec.corpus.datadir import read_data
-from gmmrec.corpus.inputs import is_waveform, read_inputs
-from gmmrec.corpus.paths import AUDIO_SUFFIXES
+from gmmrec.corpus.inputs import is_waveform
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.extractor import Extractor
+from gmmrec.features.inputs import Channel, gather_inputs, select_sources
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.records import field_types
 from gmmrec.systems.base import Recogniser
@@ -28,9 +28,6 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Data = PathLike | Iterable[PathLike | Utterance]
-Channel = int | str | None
-
-_ONLY_AUDIO = tuple(AUDIO_SUFFIXES - {".htk"})
 
 
 def train(
@@ -124,34 +121,6 @@ def evaluate(
     return Evaluation(model, run_trial(model, utterances, where, allow_seen_speakers), snr)
 
 
-def gather_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utterance]:
-    """Audio or features in any form. Plain audio does not wait for the readers of features to be imported."""
-    items = list(inputs)
-    paths = (os.fspath(item).lower() for item in items if isinstance(item, str | os.PathLike))
-    if all(path == "-" or path.endswith(_ONLY_AUDIO) for path in paths):
-        return read_inputs(items, rate)
-    from gmmrec.features.stored_inputs import read_any_inputs
-
-    return read_any_inputs(items, rate)
-
-
-def select_sources(
-    utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime, front_end: Extractor | None = None
-) -> list[Utterance]:
-    """Apply `channel` and `use_feats`."""
-    if channel is not None:
-        from gmmrec.corpus.channels import select_channels
-
-        if use_feats or (front_end and not front_end.reads_audio):
-            raise UsageError("ready-made features have no channels to choose from")
-        return select_channels(utterances, channel, runtime.allow_commands)
-    if use_feats:
-        from gmmrec.features.stored import without_audio
-
-        return without_audio(utterances)
-    return utterances
-
-
 def _with_config(
     options: dict[str, Any],
     config: PathLike | Sequence[PathLike],
@@ -159,7 +128,7 @@ def _with_config(
     utterances: list[Utterance],
     runtime: Runtime,
 ) -> dict[str, Any]:
-    from gmmrec.interop.importing import read_front_end
+    from gmmrec.interop.configs import read_front_end
 
     if "front_end" in options:
         raise UsageError("give a config or a front_end, not both")

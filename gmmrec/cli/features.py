@@ -39,15 +39,14 @@ def command(
     INPUT is an audio file, a folder of them, a script file, or a data directory, whose labels are carried over.
     Ready-made features are converted.
     """
-    from gmmrec.api import gather_inputs, select_sources
     from gmmrec.features.frontend import FrontEnd
+    from gmmrec.features.inputs import gather_inputs, select_sources
     from gmmrec.features.stored import probe_features
+    from gmmrec.interop.configs import read_front_end
     from gmmrec.interop.feature_files import Storage, write_features
     from gmmrec.interop.htk_config import read_storage
-    from gmmrec.interop.importing import read_front_end
     from gmmrec.runtime.options import Runtime
     from gmmrec.runtime.settings import override
-    from gmmrec.systems.model import load
 
     if model and (configs or rate or kind or settings):
         raise click.UsageError("--model fixes the front end: leave out --config, --rate, --features and --set")
@@ -59,6 +58,8 @@ def command(
         raise click.UsageError("with --channel the features no longer match the input's lists: choose another folder")
     changes = settings | ({"kind": kind} if kind else {})
     if model:
+        from gmmrec.systems.model import load
+
         front_end = load(model).recogniser.front_end
     elif configs:
         front_end = read_front_end(configs, rate, utterances=utterances, allow_commands=where.allow_commands)

@@ -42,7 +42,7 @@ def command(
 
     from gmmrec.interop.importing import import_model
 
-    if output.exists() and any(Path(file).exists() and output.samefile(file) for file in (*files, *configs)):
+    if output.exists() and any(path.exists() and output.samefile(path) for path in (*map(Path, files), *configs)):
         raise click.UsageError(f"{output} is one of the inputs: give another name to -o")
     model = import_model(*files, config=configs, task=task, rate=rate, settings=settings)
     model.save(output)

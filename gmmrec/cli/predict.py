@@ -32,7 +32,7 @@ def command(
     INPUT is an audio file, a folder of them, a data directory, or - for standard input. Ready-made features will
     do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
-    from gmmrec.api import gather_inputs, select_sources
+    from gmmrec.features.inputs import gather_inputs, select_sources
     from gmmrec.runtime.options import Runtime
     from gmmrec.systems.model import load
     from gmmrec.systems.prediction import predict_utterances

@@ -60,13 +60,14 @@ def _parse(line: str, finder: PathFinder) -> Utterance:
         )
     if len(words) != 1:
         raise ValueError(f"expected a file, or a recording and its features; found neither in {line[:200]!r}")
-    name = text = words[0]
-    if "=" in text and not finder.find(text):
-        name, _, text = text.partition("=")
-    span = match[0] if (match := _RANGE.search(text)) else ""
-    if not (file := finder.find(text.removesuffix(span))):
-        raise ValueError(f"no such file: {text.removesuffix(span)}")
-    name = name.removesuffix(span).replace("\\", "/")
+    span = match[0] if (match := _RANGE.search(words[0])) else ""
+    text = words[0].removesuffix(span)
+    name, _, physical = text.partition("=")
+    if not (file := physical and finder.find(physical)):
+        name, file = text, finder.find(text)
+    if not file:
+        raise ValueError(f"no such file: {physical or text}")
+    name = name.replace("\\", "/")
     if holds_parameters(file):
         return Utterance(name, name, None, features=file + span)
     if span:

@@ -153,7 +153,9 @@ def _fit(entry: str, found: _Found, extractor: Extractor) -> np.ndarray:
         try:
             frames = convert(frames, found.kind, wanted)
         except ValueError:
-            raise AudioError(f"{entry}: features of kind {found.kind} cannot give the model's {wanted}") from None
+            own = wanted == USER and extractor.reads_audio
+            target = "own features: give it audio, or use `gmmrec features --model`" if own else wanted
+            raise AudioError(f"{entry}: features of kind {found.kind} cannot give the model's {target}") from None
     shift_is_known = not isinstance(extractor, StoredFeatures) or extractor.shift_ms
     if found.frame_seconds and shift_is_known and abs(found.frame_seconds / extractor.frame_seconds - 1) > 0.02:
         shifts = f"{1000 * found.frame_seconds:g} ms; the model takes one every {1000 * extractor.frame_seconds:g} ms"

@@ -1,12 +1,11 @@
 """Feature files among the inputs of `predict`, as utterances."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gmmrec.corpus.datadir import _features as feature_entries
-from gmmrec.corpus.datadir import is_data_directory
+from gmmrec.corpus.datadir import feature_entries, is_data_directory
 from gmmrec.corpus.inputs import read_inputs
 from gmmrec.corpus.lists import numbered_lines, read_list
 from gmmrec.corpus.paths import AUDIO_SUFFIXES, PathFinder, all_files
@@ -49,14 +48,17 @@ def _folder(folder: Path) -> list[Any]:
     return [_utterance(name, name) for name in sorted(names)]
 
 
-def _archive(name: str) -> Iterator[Utterance]:
+def _archive(name: str) -> list[Utterance]:
     try:
         with Path(name).open("rb") as stream:
-            yield from (_utterance(key, f"{name}:{offset}") for key, offset in index_archive(stream))
+            utterances = [_utterance(key, f"{name}:{offset}") for key, offset in index_archive(stream)]
     except OSError as error:
         raise DataError(f"{name}: {error.strerror}") from None
     except ValueError as error:
         raise DataError(f"{name}: {error}") from None
+    if not utterances:
+        raise DataError(f"{name}: the archive is empty")
+    return utterances
 
 
 def _script(path: Path) -> list[Utterance]:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from gmmrec.corpus.labels import parse_age, parse_gender
+from gmmrec.corpus.targets import MAX_CLASSES
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
-from gmmrec.errors import UsageError
+from gmmrec.errors import DataError, UsageError
 from gmmrec.interop.htk_names import legal_names
 
 CLASS_LIST = "class"  # Names that mean nothing to gmmrec are compared with utt2class or spk2class.
@@ -37,6 +38,8 @@ def task_for(
     `given` is a grouping, or X for labels in spk2X or utt2X. Without it the names must speak for themselves.
     With `partial`, a class of the grouping may have no name, and gets "".
     """
+    if len(names) > MAX_CLASSES:
+        raise DataError(f"{len(names)} classes, such as {names[0]} and {names[1]}, are over the limit of {MAX_CLASSES}")
     if given is None:
         return _infer(names)
     task = given if isinstance(given, Task) else find_grouping(given)

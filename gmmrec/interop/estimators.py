@@ -23,6 +23,7 @@ from gmmrec.interop.mixtures import TaskName, assemble, offsets_of
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.probability import log_softmax
+from gmmrec.runtime.records import Record
 from gmmrec.runtime.settings import override
 from gmmrec.runtime.shards import Shards
 from gmmrec.systems.gmm import GmmRecogniser, choose_criterion
@@ -65,11 +66,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Sequence[Any], y: Any) -> Self:
-        parameters = self.get_params()
-        ml_settings, mmi_settings = (
-            override(settings, {name: parameters[name] for name in parameters.keys() & vars(settings).keys()})
-            for settings in (MlSettings(), MmiSettings())
-        )
+        ml_settings, mmi_settings = self._applied(MlSettings()), self._applied(MmiSettings())
         if self.priors not in (None, "natural", "equal"):
             raise UsageError(f"priors must be natural or equal, got {self.priors!r}")
         y = column_or_1d(y, warn=True)
@@ -123,6 +120,9 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
             recogniser.variance_floor,
             recogniser.scale,
         )
+
+    def _applied(self, settings: Record) -> Record:
+        return override(settings, {name: value for name, value in self.get_params().items() if name in vars(settings)})
 
     def _shards(self, matrices: list[np.ndarray], labels: np.ndarray) -> Shards[Batch]:
         parts = [slice(first, first + SHARD_UTTERANCES) for first in range(0, len(matrices), SHARD_UTTERANCES)]

@@ -169,6 +169,11 @@ def _install(drafts: Path, folder: Path) -> None:
     for draft in list(drafts.iterdir()):
         if draft.is_dir() and (folder / draft.name).is_dir():
             for file in list(draft.iterdir()):
-                file.replace(folder / draft.name / file.name)
+                _move(file, folder / draft.name / file.name)
         else:
-            draft.replace(folder / draft.name)
+            _move(draft, folder / draft.name)
+
+
+def _move(draft: Path, target: Path) -> None:
+    target.unlink(missing_ok=True)  # Renaming onto a file would make ext4 write all the features to disk at once.
+    draft.rename(target)

@@ -73,8 +73,9 @@ def read_config(
     raise_problems(sorted(problems))
     known_rate = rate or values.get("rate") or audio_rate
     unknown = "no SOURCERATE, so the audio is taken to be at 8000 Hz; if HCopy was given another rate, pass --rate"
+    values["rate"] = known_rate or FrontEnd.rate
     try:
-        front_end = FrontEnd(**values | {"rate": known_rate or 8000})
+        front_end = FrontEnd(**values)
     except UsageError as error:
         message = re.sub(r"\w+", lambda word: HCOPY_NAMES[word[0]] if "_hz" in word[0] else word[0], str(error))
         raise DataError(

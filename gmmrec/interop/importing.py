@@ -1,35 +1,26 @@
 """HTK's or Kaldi's model files as a gmmrec model."""
 
-import contextlib
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gmmrec.audio.decoding import decode
-from gmmrec.audio.sources import Recording
-from gmmrec.corpus.utterance import Utterance
-from gmmrec.errors import AudioError, ModelError, UsageError
+from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.htk_kinds import Kind
-from gmmrec.features.stored import StoredFeatures
 from gmmrec.gmm.model import Gmm
 from gmmrec.interop.companion import Companion, read_companion
-from gmmrec.interop.htk_config import read_config
-from gmmrec.interop.kaldi_config import is_kaldi_config, read_kaldi_config
+from gmmrec.interop.configs import PathLike, read_front_end
 from gmmrec.interop.kaldi_gmm import is_kaldi_model, read_kaldi_gmm
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
 from gmmrec.interop.mixtures import Offsets, TaskName, assemble
 from gmmrec.interop.mmf import read_mmf
 from gmmrec.runtime.settings import override
 from gmmrec.systems.model import Model
-
-PathLike = str | os.PathLike[str]
-_SAMPLED_RECORDINGS = 8
 
 logger = logging.getLogger(__name__)
 
@@ -85,42 +76,6 @@ def import_model(
     if companion and task is None:
         return _restore(foreign, front_end, companion, origin)
     return assemble(foreign.mixtures, front_end, task, _offsets(foreign, companion), origin, foreign.variance_floor)
-
-
-def read_front_end(
-    config: PathLike | Sequence[PathLike],
-    rate: int | None = None,
-    kind: Kind | None = None,
-    dimension: int | None = None,
-    utterances: Sequence[Utterance] = (),
-    allow_commands: bool = False,
-) -> Extractor:
-    """From HCopy's configs or Kaldi's. `kind` and `dimension` are a model's, which may add deltas to their features.
-
-    An HCopy config that gives no rate gets that of the `utterances`.
-    """
-    if not (configs := [config] if isinstance(config, str | os.PathLike) else list(config)):
-        return StoredFeatures(dimension or StoredFeatures.dimension, str(kind) if kind else None)
-    if not all(map(is_kaldi_config, configs)):
-        return read_config(*configs, rate=rate, kind=kind, audio_rate=_lowest_rate(utterances, allow_commands))
-    front_end = read_kaldi_config(*configs)
-    if rate not in (None, front_end.rate):
-        raise UsageError(
-            f"{configs[0]} means {front_end.rate} Hz, not the {rate} Hz given: set --sample-frequency there"
-        )
-    orders, remainder = divmod(dimension or front_end.num_ceps, front_end.num_ceps)
-    return front_end if remainder else replace(front_end, delta_order=orders - 1)
-
-
-def _lowest_rate(utterances: Sequence[Utterance], allow_commands: bool) -> int | None:
-    """Among a few recordings from all over the list. Whoever reads a faulty one later reports it."""
-    sources = list(dict.fromkeys(utterance.audio for utterance in utterances if utterance.audio))
-    rates = []
-    for source in sources[:: max(1, len(sources) // _SAMPLED_RECORDINGS)]:
-        if not (isinstance(source, Recording) and Path(source.path).is_fifo()):  # A pipe cannot be read twice.
-            with contextlib.suppress(AudioError, OSError), contextlib.ExitStack() as held:
-                rates.append(decode(source, allow_commands, lambda warning: None, held).rate)
-    return min(rates, default=None)
 
 
 def _split_name(argument: str) -> tuple[str | None, Path]:

@@ -45,25 +45,22 @@ class LabelIndex:
         self._wild: list[tuple[re.Pattern[str], Transcription, Path]] = []
         for path in paths:
             for entry in read_mlf(path):
-                pattern = entry.pattern if entry.pattern.endswith("*") else without_extension(entry.pattern)
-                if re.search(r"[*?%]", pattern.removeprefix("*/")):
+                name, dot, extension = entry.pattern.rpartition(".")
+                pattern = name if dot and "/" not in extension else entry.pattern
+                if pattern == "*" or re.search(r"[*?%]", pattern.removeprefix("*")):
                     self._wild.append((compile_pattern(pattern), entry, path))
                 else:
                     self._literal.setdefault(pattern, []).append((entry, path))
+        self._ending_lengths = sorted({len(key) - 1 for key in self._literal if key.startswith("*")}, reverse=True)
 
     def only_label(self, file: str) -> str:
         """Raises ValueError unless the file's transcription is one label, however often repeated."""
         stem = without_extension(file)
-        parts = stem.split("/")
+        rooted = f"./{stem}"
         # The longest literal pattern wins, and failing one the first with wildcards.
-        keys = [stem, *("/".join(["*", *parts[first:]]) for first in range(len(parts))), parts[-1]]
+        keys = [stem, *(f"*{rooted[-length:]}" for length in self._ending_lengths), stem.rpartition("/")[2]]
         found = next(filter(None, map(self._literal.get, keys)), None) or next(
-            (
-                [(entry, path)]
-                for wild, entry, path in self._wild
-                if wild.fullmatch(stem) or wild.fullmatch(f"./{stem}")
-            ),
-            [],
+            ([(entry, path)] for wild, entry, path in self._wild if wild.fullmatch(stem) or wild.fullmatch(rooted)), []
         )
         if not found:
             raise ValueError(f"{self._files} has no transcription for {file}")

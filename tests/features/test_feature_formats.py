@@ -191,6 +191,7 @@ def test_a_value_that_is_not_finite_is_named(tmp_path):
         ('"a b/f1.htk"', "a b/f1.htk", None, "a b/f1.htk"),
         ("\ufeffa b\\F1.HTK\r", "a b/F1.HTK", None, "a b/f1.htk"),
         ("part.htk=f1.htk[3,9]", "part.htk", None, "f1.htk[3,9]"),
+        ("f1.htk[3,9]", "f1.htk", None, "f1.htk[3,9]"),
         ("f1.wav\tout/f1.mfc", "out/f1.mfc", "f1.wav", None),
         ("f1.wav f1.htk", "f1.htk", "f1.wav", "f1.htk"),
         ("f1 f1.htk", "f1", None, "f1.htk"),
@@ -205,6 +206,12 @@ def test_script_lines(synthetic, tmp_path, line, name, audio, features):
     assert found.id == name
     assert (found.audio and found.audio.path) == (audio and f"{tmp_path}/{audio}")
     assert found.features == (features and f"{tmp_path}/{features}")
+
+
+def test_an_empty_archive_is_refused(tmp_path):
+    (tmp_path / "a.ark").touch()
+    with pytest.raises(DataError, match="the archive is empty"):
+        read_any_inputs([tmp_path / "a.ark"])
 
 
 def test_every_missing_file_of_a_script_is_listed(tmp_path):

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 
 import gmmrec
 from gmmrec.features.htk_files import read_parameters
@@ -178,6 +179,34 @@ def test_an_export_comes_back_whole(cli, voices, bands, tmp_path, toolkit):
         assert new["age"] == pytest.approx(old["age"], abs=0.11)
 
 
+def test_models_that_changed_since_their_export_lose_their_calibration(cli, gender_model, tmp_path):
+    cli("export", gender_model, "--to", "htk", "-o", tmp_path)
+    assert import_model(tmp_path).provenance.calibrated_on
+    mmf = tmp_path / "models.mmf"
+    mmf.write_text(re.sub(r"(<MEAN> 39\n) \S+", r"\1 0.5", mmf.read_text(), count=1))
+    changed = import_model(tmp_path)
+    assert changed.recogniser.hmms[0].gmm.means[0, 0] == 0.5
+    assert not changed.provenance.calibrated_on
+
+
+def test_a_label_file_has_no_label_for_silence_and_no_entry_for_a_failure(cli, synthetic, gender_model, tmp_path):
+    soundfile.write(tmp_path / "quiet.wav", np.zeros(8000), 8000)
+    inputs = tmp_path / "quiet.wav", tmp_path / "missing.wav", synthetic / "f1.wav"
+    result = cli("predict", *inputs, "--model", gender_model, "--format", "mlf", status=1)
+    assert result.stdout.splitlines()[:4] == ["#!MLF!#", '"*/quiet.rec"', ".", '"*/f1.rec"']
+    assert "missing.wav" in result.stderr
+
+
+def test_a_config_without_a_rate_takes_the_audios(synthetic, tmp_path):
+    for name in ("f1", "f2", "m1", "m2"):
+        soundfile.write(tmp_path / f"{name}.wav", soundfile.read(synthetic / f"{name}.wav")[0], 16000)
+    (tmp_path / "wav.scp").write_text("f1 f1.wav\nf2 f2.wav\nm1 m1.wav\nm2 m2.wav\n")
+    (tmp_path / "spk2gender").write_text("f1 f\nf2 f\nm1 m\nm2 m\n")
+    options = {"config": synthetic / "mfcc_e_d_a.config", "mixtures": 1, "mmi": 0}
+    assert gmmrec.train(tmp_path, "gender", **options).recogniser.front_end == gmmrec.FrontEnd("MFCC_E_D_A", 16000)
+    assert gmmrec.train(tmp_path, "gender", rate=8000, **options).recogniser.front_end.rate == 8000
+
+
 def test_an_export_spares_other_files(cli, gender_model, tmp_path):
     (tmp_path / "config").write_text("mine")
     assert "already has config" in cli("export", gender_model, "--to", "htk", "-o", tmp_path, status=1).stderr
@@ -189,7 +218,10 @@ def test_a_front_end_that_htk_lacks_is_refused_by_name(cli, voices, tmp_path):
     assert "rasta=True" in cli("export", tmp_path / "model", "--to", "htk", "-o", tmp_path / "out", status=2).stderr
 
 
-def test_a_config_that_cannot_have_made_the_features_is_refused(synthetic):
+def test_a_config_that_cannot_have_made_the_features_is_refused(synthetic, tmp_path):
+    (tmp_path / "mfcc.conf").write_text("--dither=0")
+    with pytest.raises(gmmrec.UsageError, match="is Kaldi's, but the models take HTK's MFCC_D_A_0"):
+        import_model(synthetic / "5_em5.mmf", config=tmp_path / "mfcc.conf")
     with pytest.raises(gmmrec.DataError, match="TARGETKIND MFCC_E_D_A cannot give the model's MFCC_D_A_0"):
         import_model(synthetic / "5_em5.mmf", config=synthetic / "mfcc_e_d_a.config")
 

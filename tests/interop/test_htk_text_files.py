@@ -161,7 +161,7 @@ def test_label_files_round_trip(scratch, entries):
 def test_labels_are_found_by_pattern(scratch):
     entries = {
         "*/a/x.lab": "a",
-        "*/b/x.lab": "b",
+        "*b/x.*": "b",
         "y.rec": "y",
         "*/f??_*.lab": "wild",
         "*/two.lab": "sil\nf",

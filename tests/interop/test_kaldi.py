@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import gmmrec
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
 from gmmrec.gmm.model import Gmm
+from gmmrec.interop.configs import read_front_end
 from gmmrec.interop.importing import import_model
 from gmmrec.interop.kaldi_config import format_kaldi_config, read_kaldi_config
 from gmmrec.interop.kaldi_gmm import format_kaldi_gmm, read_kaldi_gmm
@@ -130,6 +131,9 @@ def test_configs(tmp_path):
     )
     path.write_text(format_kaldi_config(front_end))
     assert read_kaldi_config(path) == front_end
+    path.write_text("")
+    with pytest.raises(gmmrec.DataError, match="the file is empty"):
+        read_front_end(path)
     path.write_text("--use_energy=false\n--vtln-warp=0.9\n")
     with pytest.raises(gmmrec.DataError, match=r"mfcc.conf:2: --vtln-warp=0.9 is not supported"):
         read_kaldi_config(path)
