@@ -4,6 +4,8 @@ import numpy as np
 
 from gmmrec.systems.snmf.coder import SparseCoder
 
+_TWINS = 0.99  # The cosine above which two atoms do the work of one.
+
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """A row of zeros stays one."""
@@ -33,7 +35,8 @@ def learn_dictionary(
         usage = products.diagonal()
         for atom in np.flatnonzero(usage > 0):
             atoms[atom] = np.maximum(atoms[atom] + (targets[atom] - products[atom] @ atoms) / usage[atom], 0)
-        if (idle := (usage == 0) | ~atoms.any(axis=1)).any():  # They start again where the fit is worst.
-            atoms[idle] = frames[np.argsort(-errors, kind="stable")[: idle.sum()]]
         atoms = unit_rows(atoms)
+        wasted = (usage == 0) | ~atoms.any(axis=1) | (np.triu(atoms @ atoms.T, 1) > _TWINS).any(axis=0)
+        if wasted.any():  # They start again where the fit is worst.
+            atoms[wasted] = unit_rows(frames[np.argsort(-errors, kind="stable")[: wasted.sum()]])
     return atoms

@@ -15,7 +15,7 @@ class FuzzyOr:
 
     sigma: float = 0.05
     gamma: float = 0.6
-    sharpness: float | None = 10.0  # Of the softmax that gives memberships. None stretches outputs from 0 to 1.
+    sharpness: float | None = 30.0  # Of the softmax that gives memberships. None stretches outputs from 0 to 1.
     confidence: Literal["graded", "best"] = "graded"
 
     def __post_init__(self) -> None:

@@ -46,7 +46,7 @@ class VowelElmSettings:
 
 @dataclass(frozen=True)
 class VowelElmRecogniser(Recogniser):
-    """Each vowel's expert gives its mean output over that vowel's frames. The score is the logarithm of their fusion."""
+    """Each vowel's expert gives its mean output over its frames. The score is the logarithm of their fusion."""
 
     tag: ClassVar[str] = "vowel-elm"
     Settings: ClassVar[type] = VowelElmSettings

@@ -14,7 +14,10 @@ _SHRINKAGE = 0.05
 
 
 def discover_vowels(frames: np.ndarray, speakers: np.ndarray, count: int) -> np.ndarray:
-    """(N,) a class for each frame, by k-means on how it differs from its speaker's usual frame."""
+    """(N,) a class for each frame, by k-means on how it differs from its speaker's usual frame.
+
+    The first cepstrum rises with the class number, so that numbers mean roughly the same in different models.
+    """
     from scipy.cluster.vq import kmeans2
 
     shapes = frames[:, :_SHAPE] - frames[:, :_SHAPE].mean(axis=0, dtype=float)
@@ -22,8 +25,9 @@ def discover_vowels(frames: np.ndarray, speakers: np.ndarray, count: int) -> np.
     usual = sum_by_row(speakers.max() + 1, [(speakers, shapes)]) / (np.bincount(speakers)[:, None] + 1)
     shapes -= usual[speakers]
     starts = shapes[seeded("vowels").permutation(len(shapes))[:count]]
-    with warnings.catch_warnings(action="ignore"):  # Of an empty class, which the next line drops.
-        return np.unique(kmeans2(shapes, starts, iter=50, minit="matrix")[1], return_inverse=True)[1]
+    with warnings.catch_warnings(action="ignore"):  # Of an empty class, which gets no number.
+        centres, nearest = kmeans2(shapes, starts, iter=50, minit="matrix")
+    return np.unique(centres[nearest, 0], return_inverse=True)[1]
 
 
 @dataclass(frozen=True)
