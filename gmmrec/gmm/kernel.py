@@ -13,8 +13,8 @@ from gmmrec.runtime.jit import kernel, subroutine
 from gmmrec.runtime.matrix import MEDIUM, multiply
 from gmmrec.runtime.simd import LANES, exp2, if_greater, load, log, maximum, prefetch, spread, store, transpose
 
-BLOCK = 128
-_FLUSH_FRAMES = 32 * BLOCK  # Sums move from float32 to float64 at least this often.
+BLOCK = 128 if LANES == 16 else 48  # Whole tiles, and with AVX2 no more than the first-level cache holds.
+_FLUSH_FRAMES = 4096  # Sums move from float32 to float64 about this often.
 _LN2 = math.log(2)
 
 
@@ -50,16 +50,13 @@ def _fetch_ahead(frames: np.ndarray, start: int, quarter: int) -> None:
 def _expand(frames: np.ndarray, start: int, count: int, packed: Packed, scratch: Scratch) -> None:
     rows, columns, centre, scale = scratch.rows, scratch.columns, packed.centre, packed.scale
     dimension, width = frames.shape[1], rows.shape[1]
-    # Whole vectors are loaded and stored. What overhangs is scaled to 0, or overwritten by the next store.
+    # Whole vectors are loaded and stored. What overhangs is scaled to 0, or overwritten by a later store.
     for t in range(count):
         source, target = (start + t) * dimension, t * width
         if source + len(centre) <= frames.size:
-            for d in range(0, dimension, LANES):
-                store(
-                    rows, target + d, (load(frames, source + d, LANES) - load(centre, d, LANES)) * load(scale, d, LANES)
-                )
-            for d in range(0, dimension, LANES):
+            for d in range(len(centre) - LANES, -1, -LANES):
                 x = (load(frames, source + d, LANES) - load(centre, d, LANES)) * load(scale, d, LANES)
+                store(rows, target + d, x)
                 store(rows, target + dimension + d, x * x)
         else:
             for d in range(dimension):

@@ -138,6 +138,17 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     return types.void(array, types.intp), build
 
 
+def _transposed(builder: Any, rows: list[Any], cell: int, span: int) -> list[Any]:
+    """Transpose each square that is `span` lanes wide, moving cells of `cell` lanes, by zipping halves together."""
+    lanes = np.arange(LANES)
+    number = lanes % span // cell
+    zipped = lanes // span * span + number // 2 * cell + lanes % cell + number % 2 * LANES
+    zips, half = [_indices((zipped + shift).tolist()) for shift in (0, span // 2)], len(rows) // 2
+    for _ in range(len(rows).bit_length() - 1):
+        rows = [builder.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in zips]
+    return rows
+
+
 @intrinsic
 def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, target_start: Any, target_stride: Any) -> Any:
     """Copy a square of LANES x LANES values, rows `stride` apart, so that its rows become columns."""
@@ -148,12 +159,11 @@ def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, target_
             return _pointers(context, builder, kind, array, position, Vector(LANES))[0]
 
         rows = [builder.load(row(source, args[0], args[1], args[2], number), align=4) for number in range(LANES)]
-        half = LANES // 2
-        zips = [_indices([base + lane // 2 + lane % 2 * LANES for lane in range(LANES)]) for base in (0, half)]
-        for _ in range(LANES.bit_length() - 1):
-            rows = [builder.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in zips]
-        for number, column in enumerate(rows):
-            builder.store(column, row(target, args[3], args[4], args[5], number), align=4)
+        # First the squares of 4 x 4, then their places: shuffles that cross 128 bits are slow with AVX2.
+        fours = [_transposed(builder, rows[first : first + 4], 1, 4) for first in range(0, LANES, 4)]
+        for place in range(4):
+            for number, column in enumerate(_transposed(builder, [four[place] for four in fours], 4, LANES)):
+                builder.store(column, row(target, args[3], args[4], args[5], 4 * number + place), align=4)
 
     signature = types.void(source, types.intp, types.intp, target, types.intp, types.intp)
     return (signature, build) if _is_plain(source) and _is_plain(target) else None
