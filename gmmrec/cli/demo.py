@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from gmmrec.errors import UsageError
-from gmmrec.runtime.tables import plain_table
+from gmmrec.runtime.tables import csv_line, plain_table
 
 
 @click.command("demo")
@@ -12,7 +12,7 @@ from gmmrec.runtime.tables import plain_table
     "--keep",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
-    help="Keep the voices, lists and models here.",
+    help="Keep the voices, their lists and label sheet, and the models here.",
 )
 def command(keep: Path | None) -> None:
     """Run the whole Brno recipe, ML and MMI, on synthetic voices."""
@@ -20,6 +20,16 @@ def command(keep: Path | None) -> None:
         raise UsageError(f"{keep} is not empty")
     with tempfile.TemporaryDirectory() as scratch:
         _run(keep or Path(scratch))
+
+
+def _write_sheet(path: Path, data: tuple[Path, ...]) -> None:
+    from gmmrec.corpus.datadir import read_data
+
+    rows = [["file", "speaker", "gender", "age"]]
+    for u in read_data(data):
+        labels = (label.text for key in ("gender", "age") if (label := u.label(key)))
+        rows.append([Path(str(u.audio)).resolve().relative_to(path.parent.resolve()).as_posix(), u.speaker, *labels])
+    path.write_text("".join(f"{csv_line(row)}\n" for row in rows), encoding="utf-8")
 
 
 def _run(folder: Path) -> None:
@@ -32,6 +42,7 @@ def _run(folder: Path) -> None:
     logging.getLogger("gmmrec").setLevel(logging.WARNING)
     click.echo("Synthesising voices. The first run also compiles the kernels, which takes some seconds.", err=True)
     data, dev, test = (write_synthetic_corpus(folder, *part) for part in (("train", 78), ("dev", 26), ("test", 26)))
+    _write_sheet(folder / "labels.csv", (data, dev, test))
     rows = []
     for task in ("gender", "age25", "age5"):
         figures = []

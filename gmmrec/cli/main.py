@@ -6,7 +6,6 @@ it runs, which keeps `--help` quick.
 
 import gc
 import importlib
-import importlib.util
 import logging
 import os
 from typing import Any
@@ -29,9 +28,7 @@ class _Program(click.Group):
 
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         module = f"gmmrec.cli.{'import_' if name == 'import' else name}"
-        return (
-            importlib.import_module(module).command if name in COMMANDS and importlib.util.find_spec(module) else None
-        )
+        return importlib.import_module(module).command if name in COMMANDS else None
 
     def invoke(self, context: click.Context) -> Any:
         logger, handler = logging.getLogger("gmmrec"), _StandardError()
