@@ -34,6 +34,7 @@ from gmmrec.cli.options import runtime_options, settings_option
     "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER",
     help="For the tables, the report and the models. A rerun goes on from what it holds.",
 )  # fmt: skip
+@click.option("--plots", type=click.Choice(["pdf", "png", "svg"]), help="Also save the report's plots in FOLDER/plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @settings_option
 @runtime_options

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.evaluation.benchmark_answers import Answers, aligned
+from gmmrec.evaluation.benchmark.answers import Answers, aligned
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 

@@ -13,10 +13,10 @@ from gmmrec.audio.sources import Recording, digest
 from gmmrec.corpus.folds import speaker_parts
 from gmmrec.corpus.targets import read_targets
 from gmmrec.corpus.task import Task
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import DataError
-from gmmrec.evaluation.benchmark_answers import Answers, Fusion
-from gmmrec.evaluation.benchmark_plan import Entrant, Fused, Split
+from gmmrec.evaluation.benchmark.answers import Answers, Fusion
+from gmmrec.evaluation.benchmark.plan import Entrant, Fused, Split
 from gmmrec.evaluation.outcomes import run_trial
 from gmmrec.evaluation.stages import Stage, Stages, data_key
 from gmmrec.features.extraction import Extraction
@@ -95,8 +95,9 @@ class TaskRuns:
 
     def _in_task(self, key: Any, utterances: list[Utterance]) -> list[Utterance]:
         def select() -> list[Utterance]:
-            rows = np.flatnonzero((read_targets(self.task, utterances).classes >= 0) | self.task.years)
-            return [utterances[row] for row in rows]
+            known = drop_unlabelled(utterances, self.task.keys)
+            rows = np.flatnonzero((read_targets(self.task, known).classes >= 0) | self.task.years)
+            return [known[row] for row in rows]
 
         return self._once(("in task", key), select) if utterances else []
 

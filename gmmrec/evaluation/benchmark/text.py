@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gmmrec.evaluation.benchmark_ranking import COSTS, LEVELS
+from gmmrec.evaluation.benchmark.ranking import COSTS, LEVELS
 from gmmrec.evaluation.text import METRICS, amount, with_interval
 from gmmrec.runtime.files import write_text
 from gmmrec.runtime.tables import csv_line, markdown_table, markdown_text, plain_table, printable
@@ -145,7 +145,7 @@ def benchmark_csv(result: Result) -> str:
     return "".join(f"{csv_line(row)}\n" for row in rows)
 
 
-def write_results(result: Result, folder: Path) -> None:
+def write_results(result: Result, folder: Path, plots: str | None = None) -> None:
     from gmmrec.evaluation.report_comparison import write_comparison
 
     write_text(folder / "benchmark.json", json.dumps(result, indent=2) + "\n")
@@ -163,4 +163,5 @@ def write_results(result: Result, folder: Path) -> None:
         for cell in cells
     ]
     overview = [ranking_table(result), *failure_tables(result)]
-    write_comparison(folder / "benchmark.html", cells, notes=result["notes"], overview=overview)
+    saved: dict[str, Any] = {"plots": folder / "plots", "plot_format": plots} if plots else {}
+    write_comparison(folder / "benchmark.html", cells, notes=result["notes"], overview=overview, **saved)

@@ -13,7 +13,7 @@ from gmmrec.audio.noise import AddedNoise
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.errors import DataError, GmmrecError, UsageError
-from gmmrec.evaluation.benchmark_plan import (
+from gmmrec.evaluation.benchmark.plan import (
     Corpora,
     Entrant,
     Fused,
@@ -24,9 +24,9 @@ from gmmrec.evaluation.benchmark_plan import (
     require_distinct,
     several,
 )
-from gmmrec.evaluation.benchmark_ranking import Cell, overall_ranking, rank_contest
-from gmmrec.evaluation.benchmark_runs import TaskRuns
-from gmmrec.evaluation.benchmark_text import benchmark_text, noise_name, write_results
+from gmmrec.evaluation.benchmark.ranking import Cell, overall_ranking, rank_contest
+from gmmrec.evaluation.benchmark.runs import TaskRuns
+from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_results
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
 from gmmrec.runtime.options import Runtime
@@ -72,13 +72,15 @@ def benchmark(
     rank_by: str = "mean_recall",
     allow_seen_speakers: bool = False,
     output: PathLike | None = None,
+    plots: str | None = None,
     **runtime: Any,
 ) -> Benchmark:
     """Train every system for every task on `data`, and score it on every test set at every noise level.
 
     A system is `[NAME:] SYSTEM [SETTING=VALUE]...`; `settings` go to all of them. A fusion is `NAME+NAME`, or `all`.
     Each directory of `test` is a test set, unless a mapping names and pools them. The folder `output` gets the tables
-    and the models, and a rerun does only what is missing from it or has changed.
+    and the models, and a rerun does only what is missing from it or has changed. With `plots` (pdf, png or
+    svg) it also gets the report's plots as files.
 
     Raises UsageError or DataError before any training if the plan cannot work. After that nothing is raised for a
     cell that fails: it holds an `error`, and is listed in `Benchmark.failed`.
@@ -86,6 +88,8 @@ def benchmark(
     options = Runtime(**runtime)
     if rank_by not in ("mean_recall", "accuracy"):
         raise UsageError(f"rank by mean_recall or accuracy, got {rank_by!r}")
+    if plots and (output is None or plots not in ("pdf", "png", "svg")):
+        raise UsageError(f"plots are saved in an output folder, as pdf, png or svg; got {plots!r} and {output}")
     entrants = [Entrant.parse(text, settings or {}) for text in several(systems)]
     field: list[Entrant | Fused] = [*entrants, *(Fused.parse(text, entrants) for text in several(fuse))]
     names = [system.name for system in field]
@@ -124,7 +128,7 @@ def benchmark(
     }
     result["notes"] = list(_notes(result, options, fused=len(field) > len(entrants), seen=allow_seen_speakers))
     if output is not None:
-        write_results(result, Path(output))
+        write_results(result, Path(output), plots)
     return Benchmark(result)
 
 
@@ -146,8 +150,9 @@ def _contest(
             cells.append(figures | place | {"metric": metric} | runs.facts(system, test))
             answered.append(answers)
         except Exception as error:  # Hours of other cells are worth more than this one's traceback.
-            reason = str(error) if isinstance(error, GmmrecError | OSError) else f"{type(error).__name__}: {error}"
-            logger.warning("%s failed: %s", title, reason, exc_info=not isinstance(error, GmmrecError))
+            expected = isinstance(error, GmmrecError | OSError)
+            reason = str(error) if expected else f"{type(error).__name__}: {error}"
+            logger.warning("%s failed: %s", title, reason, exc_info=not expected)
             cells.append(place | {"error": reason})
     rank_contest([cell for cell in cells if "error" not in cell], answered)
     return cells
