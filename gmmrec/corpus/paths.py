@@ -13,6 +13,7 @@ AUDIO_SUFFIXES = {
     *HEADERLESS_SUFFIXES,
 }  # fmt: skip
 _DEEPEST = 100
+_HITS_BEFORE_SCAN = 8
 
 
 def folded(name: str) -> str:
@@ -46,13 +47,15 @@ class PathFinder:
         self._roots = list(dict.fromkeys(os.path.join(root, "") for root in roots))  # noqa: PTH118
         self._folders: dict[str, list[str]] = {}
         self._listings: dict[str, dict[str, list[str]]] = {}
+        self._hits: dict[str, int] = {}
+        self._scanned, self._files = "", set[str]()
 
     def find(self, text: str) -> str | None:
         """Raises ValueError if several files fit equally well."""
         cut = text.rfind("/") + 1
         folders, name = self._find_folders(text[:cut]), text[cut:]
         for folder in folders:
-            if os.access(folder + name, os.F_OK):
+            if (folder == self._scanned and name in self._files) or self._exists(folder, name):
                 return folder + name
         for folder in folders:
             if len(names := self._listing(folder).get(folded(name), ())) > 1:
@@ -61,6 +64,15 @@ class PathFinder:
                 return folder + names[0]
         plain = text.strip("\"'").replace("\\", "/")  # As Windows copies a path.
         return self.find(plain) if plain and plain != text else None
+
+    def _exists(self, folder: str, name: str) -> bool:
+        """A folder that is much asked for is scanned, once: that costs less than a system call for each file."""
+        if not os.access(folder + name, os.F_OK):
+            return False
+        hits = self._hits[folder] = self._hits.get(folder, 0) + 1
+        if hits == _HITS_BEFORE_SCAN and os.access(folder, os.R_OK):
+            self._scanned, self._files = folder, {entry.name for entry in os.scandir(folder) if entry.is_file()}
+        return True
 
     def _find_folders(self, text: str) -> list[str]:
         """The folders that `text` may mean, each ending in a separator."""

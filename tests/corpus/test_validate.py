@@ -27,7 +27,9 @@ def test_every_problem_is_listed_at_once(cli, put):
 
 def test_more_problems_than_an_error_message_would_show(put):
     put({"d/wav.scp": "".join(f"u{number} {number}.wav\n" for number in range(50))})
-    assert len(validate("d").problems) == 50
+    put({f"{number}.wav": b"" for number in range(20)})
+    Path("20.wav").symlink_to("gone")
+    assert len(validate("d", audio=False).problems) == 30
 
 
 def test_the_summary(cli, voices):
