@@ -60,7 +60,7 @@ class PathFinder:
         for folder in folders:
             if len(names := self._listing(folder).get(folded(name), ())) > 1:
                 raise ValueError(f"{text} could be {' or '.join(names)}; give the exact name")
-            if names:
+            if names and os.access(folder + names[0], os.F_OK):  # A link may lead nowhere.
                 return folder + names[0]
         plain = text.strip("\"'").replace("\\", "/")  # As Windows copies a path.
         return self.find(plain) if plain and plain != text else None
