@@ -136,13 +136,13 @@ def _require_classes(task: Task, classes: np.ndarray) -> None:
 def _year_bands(task: Task, targets: Targets) -> Task:
     """Age groups for a system that only classifies: the bands that have data, by gender if everyone's is known."""
     genders = GENDERS if task.groups and (targets.genders >= 0).all() else (None,)
-    groups = []
+    groups, everyone = [], np.maximum(1, np.floor(targets.ages))
     for number, gender in enumerate(genders):
-        years = np.maximum(1, np.floor(targets.ages[targets.genders == number] if gender else targets.ages))
+        years = everyone[targets.genders == number] if gender else everyone
         bands = [band for band in _YEAR_BANDS if ((years >= band[0]) & (years <= band[1])).any()]
         # A band reaches up to the next, so that nobody falls between two, and the outer ones end with the data.
-        lows = [years.min(), *(low for low, _ in bands[1:])]
-        for low, high in zip(lows, [*(low - 1 for low in lows[1:]), years.max()], strict=True):
+        lows = [everyone.min(), *(low for low, _ in bands[1:])]
+        for low, high in zip(lows, [*(low - 1 for low in lows[1:]), everyone.max()], strict=True):
             groups.append(Group(f"{gender or ''}{low:g}-{high:g}", gender, (float(low), float(high))))
     if len(groups) < 2:
         raise DataError(

@@ -73,6 +73,12 @@ def test_a_users_own_labels_and_years_take_the_same_path(data, voices):
     assert answer.age_low < answer.age < answer.age_high
 
 
+def test_each_genders_age_bands_span_the_ages_of_both(data):
+    few = gmmrec.read_data([data])[:18]  # Women of 23 to 63, men of 12 to 75.
+    labels = gmmrec.train(few, "age", mixtures=1, mmi=0).task.labels
+    assert labels == ["f12-24", "f25-49", "f50-75", "m12-34", "m35-64", "m65-75"]
+
+
 def test_a_few_bad_files_are_named_and_skipped(cli, data, tmp_path):
     (data / "audio/train000-1.wav").write_text("not audio")
     soundfile.write(data / "audio/train001-1.wav", np.zeros(100), 8000)
