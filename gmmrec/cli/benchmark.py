@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import runtime_options, settings_option
+from gmmrec.cli.options import channel_option, feats_option, runtime_options, settings_option
 
 
 @click.command("benchmark")
@@ -36,6 +36,8 @@ from gmmrec.cli.options import runtime_options, settings_option
 )  # fmt: skip
 @click.option("--plots", type=click.Choice(["pdf", "png", "svg"]), help="Also save the report's plots in FOLDER/plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@channel_option
+@feats_option
 @settings_option
 @runtime_options
 def command(

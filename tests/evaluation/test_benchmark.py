@@ -161,6 +161,23 @@ def test_an_unreadable_file_is_counted_and_tried_again(cli, copied, tmp_path, tr
     assert "39 utterances" in cli(*command).stdout
 
 
+def test_a_channel_is_chosen_in_every_set(copied):
+    for path in (path for folder in copied.values() for path in folder.glob("audio/*.wav")):
+        samples, rate = soundfile.read(path)
+        soundfile.write(path, np.column_stack([-samples, samples]), rate)  # Mixed down, this is silence.
+    done = benchmark(copied["train"], "gender", GMM, test=copied["test"], snrs=None, channel=2)
+    assert done.cell("gmm", "gender")["per_utterance"]["accuracy"]["value"] > 0.75
+
+
+def test_ready_made_features_give_the_figures_of_their_audio(cli, voices, tmp_path):
+    for part in ("train", "test"):
+        cli("features", voices / part, "--to", "kaldi", "-o", tmp_path / part)
+    heard = benchmark(voices / "train", "gender", GMM, test=voices / "test", snrs=None)
+    read = benchmark(tmp_path / "train", "gender", GMM, test=tmp_path / "test", snrs=[None, 5], use_feats=True)
+    assert read.cell("gmm", "gender")["per_utterance"] == heard.cell("gmm", "gender")["per_utterance"]
+    assert [cell["snr_db"] for cell in read.failed] == [5]
+
+
 def test_speakers_without_an_age_count_for_gender_only(copied):
     for part, folder in copied.items():
         (folder / "spk2age").write_text((folder / "spk2age").read_text().partition("\n")[2])

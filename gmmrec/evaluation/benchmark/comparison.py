@@ -29,6 +29,7 @@ from gmmrec.evaluation.benchmark.runs import TaskRuns
 from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_results
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
+from gmmrec.features.inputs import Channel, select_sources
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.names import SYSTEMS
 
@@ -71,6 +72,8 @@ def benchmark(
     settings: Mapping[str, Any] | None = None,
     rank_by: str = "mean_recall",
     allow_seen_speakers: bool = False,
+    channel: Channel = None,
+    use_feats: bool = False,
     output: PathLike | None = None,
     plots: str | None = None,
     **runtime: Any,
@@ -96,6 +99,7 @@ def benchmark(
     require_distinct("system", names)
     conditions = noise_conditions(several(snrs), several(noise))
     corpora = Corpora.read(data, dev, test, folds, leave_one_out)
+    corpora = corpora.changed(lambda utterances: select_sources(utterances, channel, use_feats, options))
     resolved = [
         task if isinstance(task, Task) else resolve_task(task, joined(corpora.train)) for task in several(tasks)
     ]

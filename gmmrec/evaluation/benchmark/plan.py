@@ -3,8 +3,8 @@
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -137,6 +137,12 @@ class Corpora:
         if len(corpora.train) < 1 + leave_one_out:
             raise UsageError("give data to train on; --leave-one-out needs at least two directories")
         return corpora
+
+    def changed(self, change: Callable[[list[Utterance]], list[Utterance]]) -> Self:
+        train, dev, test = (
+            {name: change(part) for name, part in sets.items()} for sets in (self.train, self.dev, self.test)
+        )
+        return replace(self, train=train, dev=dev, test=test)
 
     @property
     def test_names(self) -> list[str]:

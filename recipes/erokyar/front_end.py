@@ -1,0 +1,28 @@
+"""What each step of the thesis's front end does for the MFCC model, clean and in noise."""
+
+from thesis import METHOD, few_speakers, no_audio, recall, train
+
+from gmmrec.corpus.selection import disturb
+from gmmrec.evaluation.recipe import run_recipe
+
+FRONT_ENDS = {
+    "the default": {},
+    "no voice activity": {"vad": False},
+    "no spectral subtraction": {"denoise": False},
+    "no mean normalisation": {"kind": "MFCC"},
+    "RASTA in its place": {"kind": "MFCC", "rasta": True},
+}
+
+with run_recipe(__file__, __doc__, snr=(5.0, "dB of white noise"), speakers=(50, "for each class")) as recipe:
+    options, rows = recipe.arguments, []
+    data, noisy = few_speakers(recipe.train, options.speakers), disturb(recipe.test, 1, options.snr)
+    for name, settings in FRONT_ENDS.items():
+        stage = train(recipe, "gender", data, models="mfcc", **settings)
+        results = recipe.evaluate(name, stage), recipe.evaluate(f"{name}, in noise", stage, noisy)
+        rows.append([name, *map(recall, results), no_audio(results[0])])
+    recipe.publish(
+        "The front end",
+        f"Gender by the MFCC model, trained on the clean speech of {len({u.speaker for u in data})} speakers. {METHOD}",
+        ["front end", "clean", f"white noise at {options.snr:g} dB", "no audio"],
+        rows,
+    )
