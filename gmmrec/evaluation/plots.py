@@ -32,6 +32,10 @@ class Plot:
     size: tuple[float, float]
     draw: Callable[["Figure"], None]
 
+    @property
+    def is_half(self) -> bool:
+        return self.size[0] <= HALF_WIDTH
+
     def render(self, kind: str) -> bytes:
         """The bytes of an svg, pdf or png file. No window system is touched, and the caller's style is left alone."""
         from matplotlib import style

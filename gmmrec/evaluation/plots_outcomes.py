@@ -40,7 +40,7 @@ def confusion_plot(subject: str, labels: Sequence[str], counts: np.ndarray) -> P
             axes.set_xticks(range(size), names, rotation=45 * crowded, ha="right" if crowded else "center")
             axes.set_yticks(range(size), names)
         if size <= _MOST_COUNTED:
-            for row, column in np.argwhere(counts).tolist():
+            for row, column in np.argwhere((counts > 0) | (size <= 5)).tolist():
                 colour = "white" if shares[row, column] > 0.55 else "black"
                 text = f"{counts[row, column]}" + f"\n{100 * shares[row, column]:.0f} %" * (size <= 5)
                 axes.text(column, row, text, ha="center", va="center", color=colour, size=9 if size <= 7 else 7.5)
@@ -77,7 +77,7 @@ def _scatter_ages(axes: "Axes", outcomes: Outcomes) -> None:
             label = name if (targets.genders >= 0).any() else None
             axes.scatter(targets.ages[rows], estimates[rows], c=colour, marker=marker, lw=0, label=label, **marks)  # type: ignore[arg-type]
     truth, given = targets.ages[targets.exact], estimates[targets.exact]
-    if np.ptp(truth) and np.ptp(given):
+    if min(np.ptp(truth), np.ptp(given)) >= 1:  # Estimates that hardly differ can still correlate, to no use.
         axes.text(0.04, 0.96, f"r = {np.corrcoef(truth, given)[0, 1]:.2f}", transform=axes.transAxes, va="top")
 
 

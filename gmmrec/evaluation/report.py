@@ -15,7 +15,7 @@ from gmmrec.evaluation.plots import Plot, main_metrics
 from gmmrec.evaluation.plots_outcomes import ages_plot, breakdown_plot, calibration_plot, confusion_plot, coverage_plot
 from gmmrec.evaluation.plots_training import training_plot
 from gmmrec.evaluation.report_comparison import comparison, figure_cell, noise_blocks
-from gmmrec.evaluation.report_page import Chapter, PathLike, Section, table, tag, write_page
+from gmmrec.evaluation.report_page import Chapter, PathLike, Section, capital, table, tag, write_page
 from gmmrec.evaluation.summary import Evaluation, Summary, summarise
 from gmmrec.evaluation.text import METRICS, amount, figure_rows, footnotes, with_interval
 
@@ -49,7 +49,7 @@ def write_report(
         contests.setdefault((first.model.task.name, *first.trial.utterances.ids), {})[name] = levels
         chapters.append(_chapter(name, first, noise_blocks(name, levels)))
     rankings = [
-        comparison(f"{task} on {len(ids)} utterances", systems)
+        comparison(f"{task} on {len(ids)} utterances", systems, [chapter.title for chapter in chapters])
         for (task, *ids), systems in contests.items()
         if len(systems) > 1
     ]
@@ -103,7 +103,7 @@ def _terms(*lines: tuple[str, str]) -> Element:
 def _figures(result: Mapping[str, Any]) -> Element:
     cells = (
         [
-            title[:1].upper() + title[1:],
+            capital(title),
             *(cell for figure in pair for cell in (figure_cell(figure, share), amount(figure["baseline"], share))),
         ]
         for title, share, pair in figure_rows(result)
@@ -127,8 +127,8 @@ def _answers(evaluation: Evaluation) -> list[Element | Plot]:
     if probabilities is not None and (known := truth >= 0).any():
         counts = np.zeros((len(labels), len(labels)), int)
         np.add.at(counts, (truth[known], probabilities[known].argmax(axis=1)), 1)
-        blocks.append(confusion_plot(subject, labels, counts))
-        if has_ages:  # Otherwise the calibration stands beside the matrix.
+        blocks.append(matrix := confusion_plot(subject, labels, counts))
+        if matrix.is_half == has_ages:  # The table fills the place beside a plot that would stand alone.
             meanings = [""] * len(labels) if task.years else [meaning(group) for group in task.groups]
             blocks.append(tag("div.half", _classes(subject, labels, meanings, counts)))
         # The baseline's answer, which stands in where there are no frames, has no probability.

@@ -2,12 +2,16 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from gmmrec.evaluation.plots import Plot, main_metrics
 from gmmrec.evaluation.plots_comparison import level_name, noise_plot, ranking_plot
-from gmmrec.evaluation.report_page import Chapter, Content, PathLike, Section, table, tag, write_page
+from gmmrec.evaluation.plots_outcomes import confusion_plot
+from gmmrec.evaluation.report_page import Chapter, Content, PathLike, Section, capital, table, tag, write_page
 from gmmrec.evaluation.text import METRICS, amount, with_interval
 
 Result = Mapping[str, Any]
@@ -33,13 +37,14 @@ def write_comparison(
     for result in results:
         systems = contests.setdefault(f"{result['task']} on {result['test']}", {})
         systems.setdefault(result["system"], {})[result["snr_db"]] = result
-    sections = [Section(heading, [table(header, rows)]) for heading, header, rows in overview]
+    everyone = list(dict.fromkeys(system for systems in contests.values() for system in systems))
+    sections = [Section(heading, [table([*map(capital, header)], rows)]) for heading, header, rows in overview]
     chapters = [Chapter("Overview", "", sections)] if sections else []
-    chapters += [comparison(*contest) for contest in contests.items()]
+    chapters += [comparison(*contest, everyone) for contest in contests.items()]
     write_page(path, title, notes, chapters, plots, plot_format)
 
 
-def comparison(subject: str, systems: Systems) -> Chapter:
+def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapter:
     """Systems that did one task on the same utterances, ranked at the mildest noise level that most of them met."""
     title = f"Ranking for {subject}"
     if not (metric := _ranking_metric(systems)):
@@ -53,19 +58,34 @@ def comparison(subject: str, systems: Systems) -> Chapter:
             key=lambda item: item[1]["per_utterance"][metric]["value"] * (-1 if share else 1),
         )
     )
-    plots = [ranking_plot(metric, {system: result["per_utterance"][metric] for system, result in ranked.items()})]
+    figures = {system: result["per_utterance"][metric] for system, result in ranked.items()}
+    plots = [ranking_plot(metric, figures, everyone)]
     tables = []
     if max(map(len, systems.values())) > 1:
         curves = {system: _curve(systems[system], metric) for system in (*ranked, *systems)}
-        plots.append(noise_plot(metric, curves, levels))
+        plots.append(noise_plot(metric, curves, levels, everyone))
         rows = [[system, *(figure_cell(row.get(each), share) for each in levels)] for system, row in curves.items()]
+        rows.append(["no audio", *[_baselines(ranked.values(), "per_utterance", metric)] * len(levels)])
         tables.append(table(["System", *map(level_name, levels)], rows))
     lead = (
-        f"Systems for {subject}, by {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
+        f"By {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
         "In brackets: 95 % intervals from resampling speakers. No audio: always giving the same answer."
     )
-    sections = [Section("Ranking", [_ranking_table(metric, ranked), *plots])]
-    return Chapter(title, lead, [*sections, Section(f"{name.capitalize()} against noise", tables)])
+    sections = [
+        Section("Ranking", [_ranking_table(metric, ranked), *plots]),
+        Section(f"{name.capitalize()} against noise", tables),
+        Section("What the best systems confuse", _confusions(ranked)),
+    ]
+    return Chapter(title, lead, sections)
+
+
+def _confusions(ranked: Mapping[str, Result]) -> list[Plot]:
+    plots = []
+    for rank, (system, result) in enumerate(list(ranked.items())[:2], 1):
+        if counts := result["per_utterance"].get("confusion"):
+            plot = confusion_plot("class", result["labels"], np.array(counts))
+            plots.append(replace(plot, name=f"{plot.name}-{rank}", caption=f"{rank}. {system}. {plot.caption}"))
+    return plots
 
 
 def noise_blocks(name: str, results: Mapping[float | None, Result]) -> list[Element | Plot]:
@@ -76,7 +96,7 @@ def noise_blocks(name: str, results: Mapping[float | None, Result]) -> list[Elem
     plots, columns = [], []
     for metric in metrics:
         curve, share = _curve(results, metric), METRICS[metric][1]
-        plots.append(noise_plot(metric, {name: curve}, levels))
+        plots.append(noise_plot(metric, {name: curve}, levels, [name]))
         baseline = amount(curve[levels[0]]["baseline"], share)
         columns.append([*(figure_cell(curve[level], share) for level in levels), baseline])
     header = ["Noise", *(METRICS[metric][0].capitalize() for metric in metrics)]
@@ -115,7 +135,7 @@ def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:
     ]
     columns = [("per_utterance", metric), ("per_speaker", metric), *(("per_utterance", key) for key in also)]
     rows.append(["no audio", *(_baselines(ranked.values(), *column) for column in columns), *[""] * len(extras)])
-    titles = [title[:1].upper() + title[1:] for title in (*(METRICS[key][0] for key in also), *extras)]
+    titles = map(capital, (*(METRICS[key][0] for key in also), *extras))
     return table(["System", "Per utterance", "Per speaker", *titles], rows)
 
 

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, tostring
 
 import gmmrec
 from gmmrec.errors import UsageError
-from gmmrec.evaluation.plots import ASSETS, HALF_WIDTH, Plot
+from gmmrec.evaluation.plots import ASSETS, Plot
 from gmmrec.runtime.files import replacing, write_text
 from gmmrec.runtime.tables import printable
 
@@ -50,6 +50,11 @@ def tag(name: str, *children: Content, **attributes: str) -> Element:
     return element
 
 
+def capital(text: str) -> str:
+    """Unlike `capitalize`, it leaves the case of a user's label within the text alone."""
+    return text[:1].upper() + text[1:]
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[Content]], style: str = "numbers") -> Element:
     """The first cell names its row. With the style `numbers`, the others are aligned to the right."""
     head = [tag("thead", tag("tr", *(tag("th", title, scope="col") for title in header)))] if header else []
@@ -65,6 +70,7 @@ def write_page(
     plots: PathLike | None,
     plot_format: str,
 ) -> None:
+    """The first note stands under the title, the others at the foot."""
     if plot_format not in PLOT_FORMATS:
         raise UsageError(f"the plot format must be one of {', '.join(PLOT_FORMATS)}, got {plot_format!r}")
     if path is not None:
@@ -90,7 +96,9 @@ def _document(title: str, notes: Sequence[str], chapters: Sequence[Chapter]) -> 
         tag("link", rel="icon", href="data:,"),
         style,
     )
-    header = tag("header", tag("p.brand", "gmmrec report"), tag("h1", title), *(tag("p.lead", note) for note in notes))
+    header = tag(
+        "header", tag("p.brand", "gmmrec report"), tag("h1", title), *(tag("p.lead", note) for note in notes[:1])
+    )
     several = len(chapters) > 1
     if several:
         links = (tag("a", chapter.title, href=f"#part-{number}") for number, chapter in enumerate(chapters, 1))
@@ -105,7 +113,7 @@ def _document(title: str, notes: Sequence[str], chapters: Sequence[Chapter]) -> 
         )
         for number, chapter in enumerate(chapters, 1)
     )
-    footer = tag("footer", f"Made by gmmrec {gmmrec.__version__}.")
+    footer = tag("footer", *(tag("p", note) for note in (*notes[1:], f"Made by gmmrec {gmmrec.__version__}.")))
     return tag("html", head, tag("body", header, tag("main", *parts), footer), lang="en")
 
 
@@ -117,5 +125,5 @@ def _section(section: Section, heading: str) -> Element:
 def _figure(plot: Plot) -> Element:
     source = f"data:image/svg+xml;base64,{base64.b64encode(plot.render('svg')).decode()}"
     image = tag("img", src=source, alt=f"Plot: {plot.name}")
-    width = "half" if plot.size[0] <= HALF_WIDTH else "wide"
+    width = "half" if plot.is_half else "wide"
     return tag(f"figure.{width}", tag("div.scroll", image), tag("figcaption", plot.caption))

@@ -102,7 +102,7 @@ class Service:
         return prediction.as_json()
 
     def _segmentation(self, upload: Encoded) -> Segmentation:
-        return segment(upload.data, self.model, jobs=1, device=self.device)
+        return segment(upload, self.model, jobs=1, device=self.device)
 
 
 def _ignore(warning: str) -> None:

@@ -176,11 +176,9 @@ def test_models_on_the_same_utterances_are_ranked(gender_model, voices, tmp_path
     outcomes = replace(right.trial.utterances, probabilities=right.trial.utterances.probabilities[:, ::-1])
     wrong = replace(right, trial=replace(right.trial, utterances=outcomes))
     write_report(tmp_path / "report.html", {"../wrong": wrong, "right": right})
-    assert [row[0] for row in Report(tmp_path / "report.html").table("System")] == [
-        "1. right",
-        "2. ../wrong",
-        "no audio",
-    ]
+    report = Report(tmp_path / "report.html")
+    assert [row[0] for row in report.table("System")] == ["1. right", "2. ../wrong", "no audio"]
+    assert {"confusion-1", "confusion-2"} <= set(report.plots)
 
 
 def result(system, snr_db, error):

@@ -139,13 +139,14 @@ def test_a_dropped_file_that_browsers_cannot_play_is_played(page, clips):
 
 
 def test_a_long_file_gets_a_timeline_that_fits_a_phone(page, clips):
-    phone = {"width": 340, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    phone = {"width": 340, "height": 700, "deviceScaleFactor": 1.25, "mobile": False}
     page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
         assert "several voices" in page.upload(clips / "talk.ogg")
         page.find("summary").click()
         assert re.findall("Female|Male", page.text("#segments")) == ["Female", "Male"]
         assert page.pixels_of("#turns", "--class-0") > 1000 and page.pixels_of("#turns", "--class-1") > 1000
+        assert page.pixels_of("#waveform", "--accent") > 1000  # Sharp, though CSS pixels are not the screen's.
         assert page.run("return document.documentElement.scrollWidth") <= 340
         page.find("#segments li:last-child button").click()
         assert page.run("return document.getElementById('audio').currentTime") > 9.5

@@ -12,7 +12,6 @@ import gmmrec
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.sources import Encoded, Waveform
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.systems.segmentation import segment
 from gmmrec.web import picture
 from gmmrec.web.service import Limits, Service
 
@@ -104,7 +103,7 @@ def test_the_bundled_model_gives_the_page_gender_age_and_a_timeline(clips):
     analysis = service.analyse(Encoded((clips / "talk.ogg").read_bytes(), str(clips / "talk.ogg")))
     assert service.describe()["gives"] == ["gender", "age"]
     assert analysis["prediction"] == gmmrec.predict(clips / "talk.ogg").as_json()
-    assert analysis["timeline"]["segments"] == [each.as_json() for each in segment(clips / "talk.ogg")]
+    assert analysis["timeline"]["segments"] == [each.as_json() for each in gmmrec.segment(clips / "talk.ogg")]
 
 
 def test_without_the_extra_serve_says_how_to_get_it(cli, monkeypatch):

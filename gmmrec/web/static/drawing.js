@@ -25,7 +25,7 @@ function prepare(canvas, [start, end], axisHeight) {
   const ratio = devicePixelRatio;
   [canvas.width, canvas.height] = [Math.round(canvas.clientWidth * ratio), Math.round(canvas.clientHeight * ratio)];
   const pen = canvas.getContext("2d");
-  pen.setTransform(ratio, 0, 0, ratio, MARGIN * ratio, 0);
+  pen.setTransform(ratio, 0, 0, ratio, Math.round(MARGIN * ratio), 0); // Between pixels, thin bars would blur.
   pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
   pen.textBaseline = "middle";
   const [width, height] = [canvas.clientWidth - 2 * MARGIN, canvas.clientHeight - axisHeight];

@@ -28,8 +28,10 @@ function clear() {
 
 /** A few seconds under the other gender are more likely a slip than a second speaker. */
 function mixesVoices({ prediction, timeline }) {
-  const { f, m } = timeline?.totals ?? {};
-  return Boolean(prediction.gender) && Math.min(f, m) > 0.1 * (f + m);
+  if (!prediction.gender || !timeline) return false;
+  const { f, m } = timeline.totals;
+  const hasLongTurn = (gender) => timeline.segments.some(({ start, end, label }) => label === gender && end - start > 8);
+  return Math.min(f, m) > 0.1 * (f + m) || ["f", "m"].every(hasLongTurn);
 }
 
 async function analyse(file) {

@@ -51,12 +51,13 @@ function showTimeline(timeline, model) {
   byId("timeline").hidden = !timeline;
   if (!timeline) return null;
   const name = (label) => (model.gives.includes("gender") ? genderNames[label] : label);
-  const colour = (label) => classColour(timeline.labels.indexOf(label));
+  // Only the labels that occur get colours, since a model may have more classes than there are colours.
+  const heard = timeline.labels.filter((label) => timeline.totals[label] > 0);
+  const colour = (label) => classColour((model.gives.includes("gender") ? timeline.labels : heard).indexOf(label));
   const swatch = (label) => styled(element("i"), { "--colour": `var(${colour(label)})` });
   const turns = timeline.segments.filter(({ label }) => timeline.labels.includes(label));
-  const totals = timeline.labels.filter((label) => timeline.totals[label] > 0);
   byId("totals").replaceChildren(
-    ...totals.map((label) => element("span", swatch(label), `${name(label)} ${duration(timeline.totals[label])}`)),
+    ...heard.map((label) => element("span", swatch(label), `${name(label)} ${duration(timeline.totals[label])}`)),
   );
   byId("segment-count").textContent = `${turns.length} segment${turns.length === 1 ? "" : "s"} of speech`;
   const items = turns.map(({ start, end, label }) => {
