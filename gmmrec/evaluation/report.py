@@ -1,7 +1,7 @@
 """The HTML report of one evaluation, or of several."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -15,7 +15,7 @@ from gmmrec.evaluation.plots import Plot, main_metrics
 from gmmrec.evaluation.plots_outcomes import ages_plot, breakdown_plot, calibration_plot, confusion_plot, coverage_plot
 from gmmrec.evaluation.plots_training import training_plot
 from gmmrec.evaluation.report_comparison import comparison, figure_cell, noise_blocks
-from gmmrec.evaluation.report_page import Chapter, PathLike, Section, capital, table, tag, write_page
+from gmmrec.evaluation.report_page import Chapter, Content, PathLike, Section, capital, table, tag, write_page
 from gmmrec.evaluation.summary import Evaluation, Summary, summarise
 from gmmrec.evaluation.text import METRICS, amount, figure_rows, footnotes, with_interval
 
@@ -138,7 +138,7 @@ def _answers(evaluation: Evaluation) -> list[Element | Plot]:
 
 
 def _classes(subject: str, labels: Sequence[str], meanings: Sequence[str], counts: np.ndarray) -> Element:
-    rows = (
+    rows: Iterator[list[Content]] = (
         [
             tag("span", label, tag("small", f" {words}")),
             str(totals[0]),
