@@ -108,9 +108,9 @@ class FrontEnd(Extractor):
         if not count:
             return np.empty((0, self.dimension), np.float32), kept
         self._normalise(statics, kept)
-        frames = np.empty(count * width + LANES, np.float32)
-        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, count, columns), np.float32), frames)
-        frames = frames[:-LANES].reshape(count, width)
+        flat = np.empty(count * width + LANES, np.float32)
+        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, count, columns), np.float32), flat)
+        frames: np.ndarray = flat[:-LANES].reshape(count, width)
         if self.shifted_deltas:
             from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
             frames = np.hstack([frames, self.shifted_deltas(from_c0)])

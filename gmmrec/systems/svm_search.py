@@ -33,7 +33,7 @@ def held_out_folds(train: Examples, task: Task) -> list[np.ndarray]:
     if len(np.unique(targets.speakers[rows])) < FOLDS:
         return []
     folds = np.full(len(targets), -1)
-    folds[rows] = speaker_folds([train.utterances[row] for row in rows], FOLDS, by=task.keys)
+    folds[rows] = speaker_folds([train.utterances[row] for row in rows.tolist()], FOLDS, by=task.keys)
     for label in range(len(task.groups)):
         members = rows[targets.classes[rows] == label]
         if len(set(folds[members])) == 1:  # One of its speakers is then never held out.

@@ -63,7 +63,7 @@ def test_one_command_writes_every_cell_in_every_format(cli, voices, tmp_path):
         assert float(row["difference"]) <= 0 and rival["rank"] == "1"
     assert r"| xa\|\<b> |" in (tmp_path / "benchmark.md").read_text()
     assert "xa|&lt;b&gt;" in (tmp_path / "benchmark.html").read_text()
-    assert len(list(tmp_path.glob("plots/*.svg"))) == 2
+    assert any(tmp_path.glob("plots/*-ranking.svg")) and any(tmp_path.glob("plots/*-noise.svg"))
 
 
 def test_it_resumes_and_redoes_only_what_changed(copied, tmp_path, trained, monkeypatch):

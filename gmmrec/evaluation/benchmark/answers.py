@@ -51,7 +51,7 @@ def _stacked(parts: Sequence[Outcomes]) -> Outcomes:
     targets = [
         replace(part.targets, speakers=part.targets.speakers * len(parts) + number) for number, part in enumerate(parts)
     ]
-    arrays = {
+    arrays: dict[str, Any] = {
         name: None if any(value is None for value in values) else np.concatenate(values)
         for name in ("has_frames", "seconds", *_TABLES)
         for values in [[getattr(part, name) for part in parts]]

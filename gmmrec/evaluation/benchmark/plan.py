@@ -204,12 +204,8 @@ class _FoldOf:
     def __str__(self) -> str:
         return str(self.directory)
 
-    @property
-    def label_keys(self) -> dict[str, bool]:
-        return self.directory.label_keys if self.directory else {}
-
     def label(self, key: str, utterance: Utterance) -> Label | None:
-        return self.directory and self.directory.label(key, utterance)
+        return self.directory.label(key, utterance) if self.directory else None
 
 
 def _named(paths: Paths) -> dict[str, PathLike]:

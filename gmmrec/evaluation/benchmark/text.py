@@ -123,7 +123,9 @@ def benchmark_text(result: Result) -> str:
 
 def benchmark_markdown(result: Result, heading: str = "##") -> str:
     notes = "\n".join(f"- {markdown_text(note)}" for note in result["notes"])
-    parts = [f"{heading} {markdown_text(title)}\n\n{markdown_table(*table)}" for title, *table in _tables(result)]
+    parts = [
+        f"{heading} {markdown_text(title)}\n\n{markdown_table(header, rows)}" for title, header, rows in _tables(result)
+    ]
     return "\n\n".join([notes, *parts]) + "\n"
 
 
@@ -132,7 +134,7 @@ def benchmark_csv(result: Result) -> str:
     place, plain = ("system", "task", "test", "snr_db"), ("accuracy", "mean_recall", "age_mae", "gender_accuracy")
     header = [*place, "level", "count", "metric", "value", "low", "high", "no_audio", "rank", "best"]
     header += ["difference", "difference_low", "difference_high", *plain, *COSTS, "error"]
-    rows = [header]
+    rows: list[list[Any]] = [header]
     for cell in result["cells"]:
         for level in LEVELS:
             row = [*(cell[key] for key in place), level]
