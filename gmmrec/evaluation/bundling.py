@@ -36,14 +36,14 @@ _LEGEND = (
 Rows = Iterator[list[Any]]
 
 
-def rebuild(script: str, description: str | None, system: str, name: str) -> None:
-    """Read the command line, and write RESULTS.md beside `script`, the bundled model `name` and its card's tables."""
+def rebuild(script: str, description: str | None, system: str, name: str) -> argparse.Namespace:
+    """Write RESULTS.md beside `script`, the bundled model `name` and its card's tables. Return the command line."""
     folder = Path(script).resolve().parent
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("corpora", type=Path, help=f"a folder with {', '.join(CORPORA)}, each with train, dev and test")
     for option, default in {
         "model": BUNDLED / f"{name}.gmmrec",
-        "card": folder.parents[1] / "docs" / f"model-card-{name}.md",
+        "card": folder.parents[1] / "docs" / ("model-card.md" if name == "default" else f"model-card-{name}.md"),
         "results": folder / "RESULTS.md",
         "work": Path("exp") / folder.name,
     }.items():
@@ -60,6 +60,7 @@ def rebuild(script: str, description: str | None, system: str, name: str) -> Non
         run.measure(given.results)
     except (GmmrecError, OSError) as error:
         sys.exit(f"Error: {error}")
+    return given
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,9 @@ class _Run:
             "Single utterances of the three test sets together. Corpus, age and duration go hand in hand here.",
             _rows(model, trial.utterances, _strata(trial.utterances)),
         )
+        people = {name: rows for name, rows in _strata(trial.speakers).items() if not name[0].isdigit()}
+        method = "The same, with each speaker's utterances pooled."
+        self._publish(card, "Errors by gender and age, per speaker", method, _rows(model, trial.speakers, people))
 
     def measure(self, results: Path) -> None:
         rows = self._by_corpus(self._train(["saa"], "train"), {"saa/test": self._read(["saa"], "test")})

@@ -1,6 +1,6 @@
-"""The front end of `ubm`: cepstra beside the tracks of prosody, the same at any level and DC offset."""
+"""The front end of `ubm`: a mel spectrum beside the tracks of prosody, the same at any level and DC offset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,34 +9,39 @@ from gmmrec.features.extractor import VOICE_RATE, Extractor, Signal
 from gmmrec.features.frontend import FrontEnd
 from gmmrec.features.prosody import TRACK_NAMES, prosody_tracks
 
-CEPSTRA = 20  # The last is c0.
+CHANNELS = 40
+SPEECH, F0, STRENGTH, POWER = (CHANNELS + TRACK_NAMES.index(name) for name in ("speech", "f0", "strength", "power"))
+
 _SPEECH_POWER = 0.05**2
-_CEPSTRAL = FrontEnd(
-    "MFCC_0", channels=40, cepstra=CEPSTRA - 1, use_power=True, low_hz=60, high_hz=3700, remove_frame_mean=True
-)
+# Above this band, resamplers and codecs differ too much.
+_SPECTRUM = FrontEnd("FBANK", channels=CHANNELS, use_power=True, low_hz=60, high_hz=3700, remove_frame_mean=True)
 
 
 @dataclass(frozen=True)
 class VoiceFrontEnd(Extractor):
-    """Each frame has CEPSTRA cepstra, then TRACK_NAMES. Pauses stay in; a signal without speech gives no frames."""
+    """Each frame has CHANNELS log energies, then TRACK_NAMES. Pauses stay in; a signal with no pitch gives nothing."""
 
     tag: ClassVar[str] = "voice"
+    revision: ClassVar[int] = 2
     rate: ClassVar[int] = VOICE_RATE  # type: ignore[misc]
 
     @property
     def dimension(self) -> int:
-        return CEPSTRA + len(TRACK_NAMES)
+        return CHANNELS + len(TRACK_NAMES)
 
     @property
     def uses_voice(self) -> bool:
         return True
 
     def extract(self, signal: Signal) -> np.ndarray:
-        voice = signal.voice
-        if not voice.speech.any():
+        voice, voiced = signal.voice, signal.voice.f0 > 0
+        if not voiced.any():
             return np.empty((0, self.dimension), np.float32)
-        tracks = prosody_tracks(signal.samples, voice)
-        gain = np.sqrt(_SPEECH_POWER / tracks[voice.speech, -1].mean())
-        cepstra = _CEPSTRAL.extract(Signal(signal.samples * np.float32(gain), signal.rate))
-        count = min(len(cepstra), len(tracks))
-        return np.hstack([cepstra[:count], tracks[:count]])
+        if not (voice.speech & voiced).any():
+            # `predict` refuses this. In labelled data, though, it is speech that the detector missed, such as a vowel.
+            voice = replace(voice, speech=voiced)
+        frames = np.empty((len(voiced), self.dimension), np.float32)
+        frames[:, CHANNELS:] = prosody_tracks(signal.samples, voice)
+        gain = np.sqrt(_SPEECH_POWER / frames[voice.speech, POWER].mean())
+        frames[:, :CHANNELS] = _SPECTRUM.extract(Signal(signal.samples * gain, signal.rate))
+        return frames

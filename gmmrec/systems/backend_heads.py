@@ -8,24 +8,35 @@ import numpy as np
 from gmmrec.corpus.labels import OLDEST
 from gmmrec.corpus.targets import Targets
 from gmmrec.runtime.probability import log_softmax
-from gmmrec.systems.backend_ridge import Design, Linear, fit_ridge
+from gmmrec.systems.backend_ridge import Design, Linear, fit_ridge, near_the_border
 
-_AGE_SHIFT = 10.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
+_AGE_SHIFT = 5.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
 _CHILD_UNDER = 16
 _LEAST_EXPERT_SPEAKERS = 15
-_ADULT_KINSHIP = 0.6  # How much women's ageing says about men's.
+_ADULT_KINSHIP = 0.7  # How much women's ageing says about men's.
 _HALF_TRUST_SECONDS = 3.0
+_LENGTH_POWER = 1.5  # Among a speaker's vectors, those of much speech teach most about age.
+_BEND_AT, _BEND_WIDTH = -0.05, 0.07
+_LEANING, _MOST_LEANING = 1.2, 2.3  # Towards a rare expert: per log of its rarity, and in all.
 
 
-def speaker_shares(speakers: np.ndarray) -> np.ndarray:
-    """Weights under which every speaker counts once."""
-    _, speaker, repeats = np.unique(speakers, return_inverse=True, return_counts=True)
-    return 1 / repeats[speaker]
+def speaker_shares(speakers: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
+    """Weights under which every speaker counts once, shared among their rows equally or by `sizes`."""
+    speaker = np.unique(speakers, return_inverse=True)[1]
+    return (1 if sizes is None else sizes) / np.bincount(speaker, sizes)[speaker]
 
 
-def _doubt(seconds: np.ndarray) -> np.ndarray:
-    """(N, 1) near 1 for a moment of speech, and near 0 for plenty."""
-    return (_HALF_TRUST_SECONDS / (seconds + _HALF_TRUST_SECONDS))[:, None]
+def doubt_of(seconds: np.ndarray) -> np.ndarray:
+    """Near 1 for a moment of speech, and near 0 for plenty."""
+    return _HALF_TRUST_SECONDS / (seconds + _HALF_TRUST_SECONDS)
+
+
+def to_warped(years: np.ndarray) -> np.ndarray:
+    return np.log(years + _AGE_SHIFT)
+
+
+def to_years(warped: np.ndarray) -> np.ndarray:
+    return np.exp(warped) - _AGE_SHIFT
 
 
 @dataclass(frozen=True)
@@ -38,21 +49,22 @@ class ClassHead:
 
     @classmethod
     def fit(
-        cls, design: Design, classes: np.ndarray, seconds: np.ndarray, cues: np.ndarray, ridge: float, equal: bool
+        cls, design: Design, classes: np.ndarray, cues: np.ndarray, ridge: float, equal: bool
     ) -> tuple[Self, np.ndarray]:
         """Also return held-out log probabilities (N, C). Class -1 is unknown; `cues` (N, Q) are held out too."""
         from scipy.optimize import minimize
 
-        known, learnt = classes >= 0, design.kernel.shape[1]
+        known, learnt, seconds = classes >= 0, design.learnt, design.seconds
         wanted = np.eye(classes.max() + 1)[classes] * known[:, None]
         shares = speaker_shares(design.speakers) * known
         priors = shares @ wanted / shares.sum()
         balance = wanted @ (1 / priors) / len(priors)
         importance = speaker_shares(design.speakers[:learnt]) * np.sqrt(balance[:learnt]) / ridge
+        importance *= near_the_border(design, wanted[:learnt], importance)
         linear, outputs = fit_ridge(design, wanted[:learnt], importance)
 
         shares = shares * balance if equal else shares
-        terms, doubt = np.column_stack([np.ones(len(cues)), cues]), _doubt(seconds)
+        terms, doubt = np.column_stack([np.ones(len(cues)), cues]), doubt_of(seconds)[:, None]
         # What is believed before the held-out speakers are heard. With a handful of them, it is what remains.
         start = np.zeros(2 + terms.shape[1] * len(priors))
         start[0] = np.log(8)
@@ -77,7 +89,7 @@ class ClassHead:
         return self._correct(self.linear(vectors), seconds, cues)
 
     def _correct(self, outputs: np.ndarray, seconds: np.ndarray, cues: np.ndarray) -> np.ndarray:
-        gain = np.exp(self.gains[0] + self.gains[1] * _doubt(seconds))
+        gain = np.exp(self.gains[0] + self.gains[1] * doubt_of(seconds)[:, None])
         return log_softmax(gain * outputs + self.mixing[0] + cues @ self.mixing[1:])
 
 
@@ -86,23 +98,27 @@ class AgeHead:
     """Experts for children, women and men behind a soft gate, as far as the data has enough of each."""
 
     gate: ClassHead | None
+    leanings: np.ndarray  # (E,) added to the gate's log probabilities, as far as there is speech to trust
     experts: Linear  # Each gives ln(age + shift) less its centre.
     centres: np.ndarray  # (E,)
-    corrections: np.ndarray  # (E, 4) an offset and a slope, and their changes with doubt
+    corrections: np.ndarray  # (E, 6) an offset, a slope and a bend, and their changes with doubt
     limits: np.ndarray  # (2,) years
 
     @classmethod
-    def fit(cls, design: Design, targets: Targets, seconds: np.ndarray, ridge: float) -> tuple[Self, np.ndarray]:
+    def fit(cls, design: Design, targets: Targets, ridge: float) -> tuple[Self, np.ndarray]:
         """Also return held-out ages (N,)."""
-        learnt, (groups, kinship) = design.kernel.shape[1], _plan_experts(targets)
+        learnt, seconds, (groups, kinship) = design.learnt, design.seconds, _plan_experts(targets, design.learnt)
         gate, gates = None, np.zeros((len(groups), 1))
         if len(kinship) > 1:
-            gate, gates = ClassHead.fit(design, groups, seconds, np.empty((len(groups), 0)), ridge, equal=False)
+            gate, gates = ClassHead.fit(design, groups, np.empty((len(groups), 0)), ridge, equal=False)
         groups = np.where(groups < 0, gates.argmax(axis=1), groups)
-        warped, shares = np.log(targets.ages + _AGE_SHIFT), speaker_shares(targets.speakers)
-        centres = np.bincount(groups, shares * warped) / np.bincount(groups, shares)
+        warped, shares = to_warped(targets.ages), speaker_shares(targets.speakers)
+        sizes = np.bincount(groups, shares)
+        # That a corpus has few children says little about whom the model will meet.
+        leanings = np.minimum(_LEANING * np.log(sizes.max() / sizes), _MOST_LEANING)
+        centres = np.bincount(groups, shares * warped) / sizes
         wanted = warped - centres[groups]
-        importance = speaker_shares(targets.speakers[:learnt]) / ridge
+        importance = speaker_shares(targets.speakers[:learnt], seconds[:learnt] ** _LENGTH_POWER) / ridge
         experts, outputs = fit_ridge(design, wanted[:learnt, None], importance, kinship[groups[:learnt]])
         terms = _correction_terms(outputs, seconds)
         corrections = [
@@ -110,7 +126,7 @@ class AgeHead:
             for expert, own in enumerate(groups == np.arange(len(kinship))[:, None])
         ]
         limits = np.array([0.8 * targets.ages.min(), min(1.1 * targets.ages.max(), OLDEST)])
-        head = cls(gate, experts, centres, np.array(corrections), limits)
+        head = cls(gate, leanings, experts, centres, np.array(corrections), limits)
         return head, head._blend(gates, outputs, seconds)
 
     def __call__(self, vectors: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -120,21 +136,23 @@ class AgeHead:
 
     def _blend(self, gates: np.ndarray, outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         opinions = self.centres + (_correction_terms(outputs, seconds) * self.corrections).sum(axis=2)
+        gates = gates + self.leanings * (1 - doubt_of(seconds)[:, None])
         # The median of a mixture of distant experts lies near the likeliest one, hence a sharpened gate.
         warped = (np.exp(log_softmax(2 * gates)) * opinions).sum(axis=1)
-        return np.exp(np.clip(warped, *np.log(self.limits + _AGE_SHIFT))) - _AGE_SHIFT
+        return to_years(np.clip(warped, *to_warped(self.limits)))
 
 
 def age_cues(ages: np.ndarray) -> np.ndarray:
     """(N, 1) estimated ages on the scale that a class head expects."""
-    return 10 * np.log((ages[:, None] + _AGE_SHIFT) / (30 + _AGE_SHIFT))
+    return 10 * (to_warped(ages[:, None]) - to_warped(np.array(30)))
 
 
-def _plan_experts(targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+def _plan_experts(targets: Targets, learnt: int) -> tuple[np.ndarray, np.ndarray]:
     """Each row's expert, or -1 for an adult of unknown gender, and the experts' kinship (E, E)."""
 
     def enough(*members: np.ndarray) -> bool:
-        return all(len(np.unique(targets.speakers[rows])) >= _LEAST_EXPERT_SPEAKERS for rows in members)
+        teachers = targets.speakers[:learnt]
+        return all(len(np.unique(teachers[rows[:learnt]])) >= _LEAST_EXPERT_SPEAKERS for rows in members)
 
     children = targets.ages < _CHILD_UNDER
     children &= enough(children, ~children)
@@ -146,14 +164,15 @@ def _plan_experts(targets: Targets) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _correction_terms(outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """(N, E, 4)"""
-    doubt = np.broadcast_to(_doubt(seconds), outputs.shape)
-    return np.stack([np.ones_like(outputs), outputs, doubt, doubt * outputs], axis=2)
+    """(N, E, 6). Ages crowd at the young end, so the median age for an output lies on a curve, not a line."""
+    bend = _BEND_WIDTH * np.logaddexp(0, (outputs - _BEND_AT) / _BEND_WIDTH)
+    terms = np.stack([np.ones_like(outputs), outputs, bend], axis=2)
+    return np.concatenate([terms, terms * doubt_of(seconds)[:, None, None]], axis=2)
 
 
 def _fit_correction(terms: np.ndarray, wanted: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Least absolute error by reweighting, pulled towards no correction."""
-    neutral, stiffness = np.array([0.0, 1.0, 0.0, 0.0]), np.diag([20.0, 4.0, 20.0, 1.0])
+    neutral, stiffness = np.array([0.0, 1, 0, 0, 0, 0]), np.diag([20.0, 2, 2, 20, 1, 1])
     values = neutral
     for _ in range(30):
         weighted = terms.T * (shares / np.maximum(np.abs(wanted - terms @ values), 0.03))

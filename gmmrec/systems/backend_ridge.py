@@ -1,36 +1,55 @@
 """Ridge regression in its dual form, with the exact answer that each speaker would get had they been left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from gmmrec.runtime.progress import progress
+from gmmrec.systems.backend_vectors import by_piece
+
 _OFFSET = 4.0  # Added to the kernel, it gives the fit an intercept that is all but free.
+_MARGIN_ROUNDS = 3
+_ALWAYS_KEPT = 0.1  # Of each class: its rows with the smallest margins.
 
 
 @dataclass(frozen=True)
 class Design:
     """N vectors, of which the first M are learnt from. The others are only scored."""
 
-    vectors: np.ndarray  # (N, D) float32
+    taught: Sequence[np.ndarray]  # (M, D) float32, some rows at a time
     speakers: np.ndarray  # (N,)
+    seconds: np.ndarray  # (N,)
     kernel: np.ndarray  # (N, M) float32
 
     @classmethod
-    def of(cls, vectors: np.ndarray, speakers: np.ndarray, learnt: int) -> "Design":
-        kernel = np.empty((len(vectors), learnt), np.float32)
-        np.matmul(vectors[:learnt], vectors[:learnt].T, out=kernel[:learnt])
-        np.matmul(vectors[learnt:], vectors[:learnt].T, out=kernel[learnt:])
-        kernel += _OFFSET
-        return cls(vectors, speakers, kernel)
+    def of(
+        cls, taught: Sequence[np.ndarray], others: Sequence[np.ndarray], speakers: np.ndarray, seconds: np.ndarray
+    ) -> "Design":
+        pieces = [*taught, *others]
+        places = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, pieces)]))]
+        kernel = np.empty((len(speakers), sum(map(len, taught))), np.float32)
+        pairs = [(row, column) for row in range(len(pieces)) for column in range(min(row + 1, len(taught)))]
+        for row, column in progress(pairs, "comparing voices"):
+            kernel[places[row], places[column]] = products = pieces[row] @ pieces[column].T + _OFFSET
+            if row < len(taught):
+                kernel[places[column], places[row]] = products.T
+        return cls(taught, speakers, seconds, kernel)
+
+    @property
+    def learnt(self) -> int:
+        return self.kernel.shape[1]
 
 
 @dataclass(frozen=True)
 class Linear:
-    weights: np.ndarray  # (D, K) float32
+    weights: np.ndarray  # (K, D) float32
     offsets: np.ndarray  # (K,)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        return vectors @ self.weights + self.offsets
+        # Row by row, so that an answer does not depend on what else is in the batch.
+        return np.vecdot(vectors[:, None], self.weights) + self.offsets
 
 
 def fit_ridge(
@@ -45,23 +64,52 @@ def fit_ridge(
     from scipy.linalg import lapack
 
     used = np.flatnonzero(importance > 0)
-    system = design.kernel[np.ix_(used, used)].astype(np.float64)
     lent = np.ones((len(used), 1)) if kinship is None else kinship[used]
-    if kinship is not None:
-        for row, expert in zip(system, lent.argmax(axis=1), strict=True):
-            row *= lent[:, expert]
-    system[np.diag_indices_from(system)] += 1 / importance[used]
-    # LAPACK works in place on the transpose, and fills in one triangle only.
-    inverse = lapack.dpotri(lapack.dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0].T
+    # LAPACK works in place, and fills in one triangle only.
+    inverse = lapack.dpotri(_factor(design, used, importance, lent), overwrite_c=True)[0].T
     for row in range(len(inverse)):
         inverse[row, row + 1 :] = inverse[row + 1 :, row]
     duals = inverse @ wanted[used]
 
     spread = np.zeros((len(importance), max(wanted.shape[1], lent.shape[1])), np.float32)
-    held_out = np.empty((len(design.speakers), spread.shape[1]))
+    held_out, teachers = np.empty((len(design.speakers), spread.shape[1])), design.speakers[used]
     for speaker in np.unique(design.speakers):
-        own, rows = np.flatnonzero(design.speakers[used] == speaker), design.speakers == speaker
+        own, rows = np.flatnonzero(teachers == speaker), design.speakers == speaker
         spread[used] = (duals - inverse[own].T @ np.linalg.solve(inverse[np.ix_(own, own)], duals[own])) * lent
         held_out[rows] = design.kernel[rows] @ spread
     spread[used] = duals * lent
-    return Linear(design.vectors[: len(spread)].T @ spread, _OFFSET * spread.sum(axis=0, dtype=np.float64)), held_out
+    parts = zip(by_piece(design.taught, spread), design.taught, strict=True)
+    weights = np.sum([part.T @ piece for part, piece in parts], axis=0)
+    return Linear(weights, _OFFSET * spread.sum(axis=0, dtype=np.float64)), held_out
+
+
+def near_the_border(design: Design, wanted: np.ndarray, importance: np.ndarray) -> np.ndarray:
+    """(M,) the rows that a fit to one-hot `wanted` does not already put beyond a margin of 1.
+
+    Ridge regression on these alone is a support vector machine with squared hinge loss, reached by Newton's steps.
+    It spends nothing on pulling clear cases back to their targets.
+    """
+    from scipy.linalg import lapack
+
+    near = known = importance > 0
+    for _ in range(_MARGIN_ROUNDS):
+        used, duals = np.flatnonzero(near), np.zeros(wanted.shape, np.float32)
+        duals[used] = lapack.dpotrs(_factor(design, used, importance, np.ones((len(used), 1))), wanted[used])[0]
+        outputs = design.kernel[: design.learnt] @ duals
+        margins = (outputs * wanted).sum(axis=1) - np.where(wanted > 0, -np.inf, outputs).max(axis=1)
+        limits = [np.quantile(margins[own > 0], _ALWAYS_KEPT) if own.any() else 1 for own in wanted.T]
+        near = known & (margins <= np.maximum(limits, 1)[wanted.argmax(axis=1)])
+        if near.sum() > 0.9 * known.sum():  # As with many classes that overlap: further steps would change little.
+            break
+    return near
+
+
+def _factor(design: Design, used: np.ndarray, importance: np.ndarray, lent: np.ndarray) -> np.ndarray:
+    """The Cholesky factor of the used rows' kernel, with the penalty."""
+    from scipy.linalg import lapack
+
+    system, by_expert = np.empty((len(used), len(used))), lent.T.copy()
+    for row, source, expert in zip(system, used, lent.argmax(axis=1), strict=True):
+        np.multiply(design.kernel[source, used], by_expert[expert], out=row)
+    system[np.diag_indices_from(system)] += 1 / importance[used]
+    return lapack.dpotrf(system.T, overwrite_a=True, clean=False)[0]

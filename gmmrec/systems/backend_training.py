@@ -1,49 +1,28 @@
-"""Training a back end on a system's evidence: which utterances are pooled into which vectors.
+"""Training a back end on a system's evidence.
 
 Evidence is pooled as it arrives, so memory depends on the number of vectors and not on the size of the corpus.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
-from gmmrec.audio.noise import Effect, seeded
+from gmmrec.audio.noise import Effect
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.progress import progress
-from gmmrec.systems.backend import Backend, BackendSettings, Vectors
+from gmmrec.runtime.shelf import Shelf
+from gmmrec.systems.backend import Backend, BackendSettings
+from gmmrec.systems.backend_heads import speaker_shares
+from gmmrec.systems.backend_pools import Evidence, Pools, plan_pools
+from gmmrec.systems.backend_ridge import Design
+from gmmrec.systems.backend_vectors import Scaling, Vectors
 from gmmrec.systems.base import HeldOut
 from gmmrec.systems.examples import Examples, TrainingJob
 
-Evidence = Callable[[Batch], np.ndarray]
-
-_PROBED_POOLS = 1500  # Of the training speakers, and of dev, that are scored for calibration.
-_SINGLE_PROBES = 2000  # Utterances of theirs that are also scored alone.
-_DESCRIBED_AT_ONCE = 128
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """Utterance rows[n] goes into vector vectors[n]. Vectors are numbered from 0, and a row may go into several."""
-
-    rows: np.ndarray
-    vectors: np.ndarray
-
-    @classmethod
-    def of(cls, rows: np.ndarray, keys: np.ndarray) -> "_Plan":
-        return cls(rows, np.unique(keys, return_inverse=True)[1])
-
-    def __len__(self) -> int:
-        return int(self.vectors.max(initial=-1)) + 1
-
-    def __add__(self, other: "_Plan") -> "_Plan":
-        return _Plan(np.r_[self.rows, other.rows], np.r_[self.vectors, other.vectors + len(self)])
-
-    def first_rows(self) -> np.ndarray:
-        return self.rows[np.unique(self.vectors, return_index=True)[1]]
+_DEV_VECTORS = 2000
+_PIECE_ROWS = 512
 
 
 def train_backend(
@@ -58,82 +37,47 @@ def train_backend(
     Each of `effects` makes a degraded copy of the training data. Dev speakers are never learnt from; they join the
     held-out scores.
     """
-    room = settings.max_vectors // (1 + len(effects))
-    train = _at_most(job.train, room)
-    if train.used.sum() < job.train.used.sum():
-        job.logger.warning("the back end learns from %d of the speakers; raise max_vectors to use more", room)
-    lessons, probes = _lessons(train, room), _probes(train)
-    vectors, targets = _gather(train, lessons + probes, evidence, describe)
-    parts, learnt = [(vectors, targets)], [np.arange(len(targets)) < len(lessons)]
-    for number, effect in enumerate(effects, 1):
-        job.logger.info("degraded copy %d of %d", number, len(effects))
-        copy = train.degraded(effect)
-        if copy.used.any():
-            parts.append(_gather(copy, _lessons(copy, room), evidence, describe))
-            learnt.append(np.ones(len(parts[-1][1]), bool))
+    found = _Collection(evidence, describe)
+    clean, *degraded = plan_pools(job.train, settings.max_vectors, 1 + len(effects))
+    taken, given = (len(np.unique(job.train.targets.speakers[rows])) for rows in (clean.rows, job.train.used))
+    if taken < given:
+        job.logger.warning("the back end learns from %d of %d speakers; raise max_vectors for more", taken, given)
+    taught = found.add(job.train, clean)
+    for number, (effect, pools) in enumerate(zip(effects, degraded, strict=True), 1):
+        if len(pools.rows):
+            job.logger.info("degraded copy %d of %d", number, len(effects))
+            taught += found.add(pools.among(job.train).degraded(effect), pools)
+    speakers, others = Targets.join(found.targets).speakers, []
     if job.dev:
-        vectors, targets = _gather(job.dev, _probes(job.dev), evidence, describe)
-        parts.append((vectors, replace(targets, speakers=targets.speakers + train.targets.speakers.max() + 1)))
-        learnt.append(np.zeros(len(targets), bool))
-    job.logger.info("fitting the back end")
-    return Backend.fit(
-        job.task,
-        Vectors.join([vectors for vectors, _ in parts]),
-        Targets.join([targets for _, targets in parts]),
-        settings,
-        bool(job.equal_priors),
-        np.concatenate(learnt),
-    )
+        apart = replace(job.dev.targets, speakers=job.dev.targets.speakers + speakers.max() + 1)
+        others = found.add(replace(job.dev, targets=apart), plan_pools(job.dev, _DEV_VECTORS)[0])
+
+    job.logger.info("fitting the back end to %d vectors", len(speakers))
+    scaling, targets = Scaling.fit(found.layout, taught, speaker_shares(speakers)), Targets.join(found.targets)
+    for piece in (*taught, *others):
+        scaling.apply(piece)
+    design = Design.of(taught, others, targets.speakers, np.concatenate(found.seconds, dtype=np.float64))
+    return Backend.fit(job.task, scaling, design, targets, settings.ridge, bool(job.equal_priors))
 
 
-def _turns(groups: np.ndarray) -> np.ndarray:
-    """Each item's place in a shuffled queue of its group."""
-    order = np.lexsort((seeded("turns").random(len(groups)), groups))
-    turns = np.empty(len(order), int)
-    turns[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return turns
+class _Collection:
+    """Makes vectors, and notes what is known of each."""
 
+    layout: Vectors  # One vector, to show its blocks.
 
-def _at_most(examples: Examples, limit: int) -> Examples:
-    """No more than `limit` pools. The commonest classes and decades give way first."""
-    pools, targets = examples.targets.by_speaker()
-    present = np.unique(pools[examples.used])
-    kinds = targets.classes[present] * 100 + np.nan_to_num(targets.ages[present]) // 10
-    return examples.subset(np.isin(pools, present[np.argsort(_turns(kinds), kind="stable")[:limit]]))
+    def __init__(self, evidence: Evidence, describe: Callable[[np.ndarray], Vectors]) -> None:
+        self._evidence, self._describe, self._shelf = evidence, describe, Shelf()
+        self.targets: list[Targets] = []
+        self.seconds: list[np.ndarray] = []
 
-
-def _lessons(examples: Examples, room: int) -> _Plan:
-    """Each speaker's utterances dealt into as many vectors as there is room for."""
-    rows = np.flatnonzero(examples.used)
-    pools = examples.targets.by_speaker()[0][rows]
-    each = max(1, room // len(np.unique(pools)))
-    return _Plan.of(rows, pools * each + _turns(pools) % each)
-
-
-def _probes(examples: Examples) -> _Plan:
-    """Whole speakers and single utterances, as the model will meet them."""
-    pools = examples.targets.by_speaker()[0]
-    chosen = seeded("probes").permutation(np.unique(pools[examples.used]))[:_PROBED_POOLS]
-    rows = np.flatnonzero(examples.used & np.isin(pools, chosen))
-    singles = rows[_turns(pools[rows]) < -(-_SINGLE_PROBES // len(chosen))]
-    return _Plan.of(rows, pools[rows]) + _Plan.of(singles, singles)
-
-
-def _evidence_by_row(evidence: Evidence, batch: Batch) -> list[tuple[int, np.ndarray]]:
-    return list(zip(batch.rows.tolist(), evidence(batch), strict=True)) if len(batch) else []
-
-
-def _gather(
-    examples: Examples, plan: _Plan, evidence: Evidence, describe: Callable[[np.ndarray], Vectors]
-) -> tuple[Vectors, Targets]:
-    destinations: dict[int, list[int]] = {}
-    for row, vector in zip(plan.rows.tolist(), plan.vectors.tolist(), strict=True):
-        destinations.setdefault(row, []).append(vector)
-    shards, sums = examples.subset(np.isin(np.arange(len(examples.used)), plan.rows)).shards(0), np.empty(0)
-    for found in progress(shards.map(partial(_evidence_by_row, evidence)), "statistics", len(shards)):
-        for row, values in found:
-            sums = sums if sums.size else np.zeros((len(plan), len(values)), values.dtype)
-            for vector in destinations[row]:
-                sums[vector] += values
-    pieces = [describe(sums[first : first + _DESCRIBED_AT_ONCE]) for first in range(0, len(sums), _DESCRIBED_AT_ONCE)]
-    return Vectors.join(pieces), examples.targets[plan.first_rows()]
+    def add(self, examples: Examples, pools: Pools) -> list[np.ndarray]:
+        """The pools' joined vectors, some rows at a time."""
+        pieces: list[np.ndarray] = []
+        stream: Iterator[tuple[int, np.ndarray]] = pools.sums(examples, self._evidence)
+        while some := list(islice(stream, _PIECE_ROWS)):
+            rows, sums = zip(*some, strict=True)
+            vectors, self.layout = self._describe(np.array(sums)), self._describe(sums[0][None])
+            pieces.append(self._shelf.keep(vectors.joined()))
+            self.seconds.append(vectors.seconds)
+            self.targets.append(examples.targets[np.array(rows)])
+        return pieces

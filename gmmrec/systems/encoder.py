@@ -7,8 +7,9 @@ import numpy as np
 
 from gmmrec.features.encoder import ENCODER_FRAME_SECONDS, EncoderFrontEnd
 from gmmrec.runtime.batch import Batch
-from gmmrec.systems.backend import Backend, BackendSettings, Vectors
+from gmmrec.systems.backend import Backend, BackendSettings
 from gmmrec.systems.backend_training import train_backend
+from gmmrec.systems.backend_vectors import Vectors
 from gmmrec.systems.base import Recogniser, Scores, Trained
 from gmmrec.systems.examples import TrainingJob
 

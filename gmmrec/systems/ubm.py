@@ -1,66 +1,41 @@
-"""The `ubm` system: how a voice differs from a universal background model, and its prosody, under the back end."""
+"""The `ubm` system: how a voice differs from universal background models, and its prosody, under the back end."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from gmmrec.features.prosody import SUM_COUNT, prosody_cues, track_sums
-from gmmrec.features.voice_frontend import CEPSTRA, VoiceFrontEnd
-from gmmrec.gmm.ml import MlSettings, MlState, train_ml
-from gmmrec.gmm.model import Gmm
-from gmmrec.gmm.statistics import Scorer
+from gmmrec.features.voice_frontend import VoiceFrontEnd
 from gmmrec.runtime.batch import Batch
-from gmmrec.systems.backend import Backend, BackendSettings, Vectors
-from gmmrec.systems.backend_training import train_backend
+from gmmrec.runtime.records import require_range
+from gmmrec.systems.backend import Backend, BackendSettings
 from gmmrec.systems.base import Recogniser, Scores, Trained
-from gmmrec.systems.examples import TrainingJob
+from gmmrec.systems.ubm_background import Background
+
+if TYPE_CHECKING:
+    from gmmrec.systems.examples import TrainingJob
+
+_DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
 
 
 @dataclass(frozen=True)
 class UbmSettings:
-    mixtures: int = 64
-    passes: int = 3
-    backend: BackendSettings = field(default_factory=lambda: BackendSettings(max_vectors=2500))
+    mixtures: int = 256  # In the largest background models; the others have a half or a quarter.
+    passes: int = 3  # After each split.
+    ivector_size: int = 100
+    augment: int = 2  # Degraded copies of the training data.
+    backend: BackendSettings = field(default_factory=BackendSettings)
     front_end: VoiceFrontEnd = field(default_factory=VoiceFrontEnd)
 
-
-@dataclass(frozen=True)
-class Background:
-    gmm: Gmm
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer([self.gmm])
-
-    def sums(self, batch: Batch) -> np.ndarray:
-        found = self.scorer.statistics(_speech(batch))
-        prosody = [track_sums(span[:, CEPSTRA:]) for span in batch]
-        first = (found.first - found.counts[..., None] * self.gmm.means) / np.sqrt(self.gmm.variances)
-        return np.column_stack([prosody, found.counts, first.reshape(len(batch), -1)]).astype(np.float32)
-
-    def vectors(self, sums: np.ndarray) -> Vectors:
-        prosody, counts, first = np.split(sums, [SUM_COUNT, SUM_COUNT + self.gmm.size], axis=1)
-        shifts = first / np.repeat(counts + 8, self.gmm.dimension, axis=1)
-        return Vectors([prosody_cues(prosody), shifts], counts.sum(axis=1) / 100, (0.15, 1))
-
-
-def _speech(batch: Batch) -> Batch:
-    spans = []
-    for span in batch:
-        cepstra, speech = span[:, :CEPSTRA], span[:, CEPSTRA] > 0
-        padded = np.pad(cepstra, ((2, 2), (0, 0)), "edge")
-        pitch = np.log(np.maximum(span[:, CEPSTRA + 1], 50))
-        columns = [cepstra - cepstra[speech].mean(axis=0), padded[4:] - padded[:-4], pitch, span[:, CEPSTRA + 2]]
-        spans.append(np.column_stack(columns)[speech])
-    return Batch.of(spans, batch.rows)
+    def __post_init__(self) -> None:
+        require_range(self, mixtures=(1, 1024), passes=(1, 1000), ivector_size=(1, 400), augment=(0, 10))
 
 
 @dataclass(frozen=True)
 class UbmRecogniser(Recogniser):
     tag: ClassVar[str] = "ubm"
-    Settings: ClassVar[type] = UbmSettings
+    Settings: ClassVar[type[UbmSettings]] = UbmSettings
     regresses: ClassVar[bool] = True
 
     front_end: VoiceFrontEnd
@@ -68,19 +43,29 @@ class UbmRecogniser(Recogniser):
     backend: Backend
 
     @classmethod
-    def train(cls, job: TrainingJob) -> Trained:
+    def train(cls, job: "TrainingJob") -> Trained:
+        from gmmrec.systems.backend_training import train_backend
+        from gmmrec.systems.ubm_training import channel_of, train_background
+
         settings: UbmSettings = job.settings
-        shards = job.train.shards(0).compute(_speech, "frames")
-        steps = partial(train_ml, shards, 1, MlSettings(settings.mixtures, settings.passes))
-        background = Background(job.checkpoint.follow("ubm", MlState, steps).hmms[0].gmm)
-        backend, held_out = train_backend(job, background.sums, background.vectors, settings.backend)
+        background = train_background(job, settings.mixtures, settings.passes, settings.ivector_size)
+        effects = [partial(channel_of, copy) for copy in range(settings.augment)]
+        backend, held_out = train_backend(job, background.sums, background.vectors, settings.backend, effects)
         return Trained(cls(settings.front_end, background, backend), held_out)
+
+    @property
+    def class_count(self) -> int:
+        return self.backend.class_count
 
     def evidence(self, batch: Batch) -> np.ndarray:
         return self.background.sums(batch)
 
     def decide(self, evidence: np.ndarray) -> Scores:
-        return self.backend.scores(self.background.vectors(evidence))
+        starts = range(0, len(evidence), _DECIDED_AT_ONCE)
+        parts = (self.background.vectors(evidence[start : start + _DECIDED_AT_ONCE]) for start in starts)
+        return Scores.join([self.backend.scores(vectors) for vectors in parts])
 
     def describe(self) -> str:
-        return f"a background model of {self.background.gmm.size} Gaussians"
+        streams, rank = self.background.streams, self.background.variability.rank
+        gaussians = sum(stream.gmm.size for stream in streams)
+        return f"{len(streams)} background models with {gaussians} Gaussians in all, and i-vectors of {rank} values"

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from gmmrec.audio.synthesis import SyntheticSpeaker
+from gmmrec.features.extractor import Signal
+from gmmrec.features.trajectories import STEP, Contours, View
+from gmmrec.features.voice_frontend import CHANNELS, F0, SPEECH, STRENGTH, VoiceFrontEnd
+from gmmrec.runtime.batch import Batch
+
+
+@pytest.fixture(scope="module")
+def samples():
+    return SyntheticSpeaker("f", 30, np.random.default_rng(0)).speak(2)
+
+
+def extract(samples):
+    return VoiceFrontEnd().extract(Signal(samples.astype(np.float32), 8000))
+
+
+def test_the_spectrum_is_the_same_at_any_level_and_offset(samples):
+    plain, changed = extract(samples), extract(0.03 * samples + 0.05)
+    speech = plain[:, SPEECH] > 0
+    assert speech.sum() > 100
+    assert changed[speech, :CHANNELS] == pytest.approx(plain[speech, :CHANNELS], abs=0.05)
+
+
+@pytest.mark.parametrize("length", [0, 100, 8000])
+def test_silence_gives_no_frames(length):
+    assert extract(np.zeros(length)).shape == (0, VoiceFrontEnd().dimension)
+
+
+@pytest.mark.parametrize(
+    "view", [View((0, 40), 20, 5, 2, centred=False), View((12, 28), 6, 15, 4), View((0, 40), 1, 31, 8)]
+)
+def test_a_view_is_a_cosine_transform_of_each_span_alone(samples, view):
+    frames = extract(samples)
+    spans = [frames[20:90], frames[60:]]
+    for span, found in zip(spans, view(Contours.of(Batch.of(spans))), strict=True):
+        speech, times = span[:, SPEECH] > 0, np.arange(len(span))
+        bands, voiced = span[:, slice(*view.channels)].astype(float), speech & (span[:, F0] > 0)
+        bands -= view.centred * bands[speech].mean(axis=0)
+        count = bands.shape[1]
+        cepstra = bands @ np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(view.cepstra)) / count) / count**0.5
+        tracks = np.column_stack(
+            [cepstra, np.interp(times, times[voiced], np.log(span[voiced, F0])), span[:, STRENGTH]]
+        )
+        padded = np.pad(tracks, ((view.frames // 2,) * 2, (0, 0)), "edge")
+        expected = [(view._along @ padded[t : t + view.frames]).ravel() for t in times[speech][::STEP]]
+        assert found == pytest.approx(np.array(expected), abs=2e-3)
+    assert view._along[1:].sum(axis=1) == pytest.approx(0, abs=1e-6)
