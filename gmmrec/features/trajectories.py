@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gmmrec.features.sdc import ShiftedDeltas
 from gmmrec.features.voice_frontend import CHANNELS, F0, SPEECH, STRENGTH
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.jit import kernel
@@ -50,6 +51,12 @@ class View:
     terms: int
     pitched: bool = True
     centred: bool = True  # Whether the span's mean spectrum, and with it the microphone's, is taken away.
+    sdc: str | None = None  # N-d-P-k: the terms are these shifted deltas instead.
+
+    @classmethod
+    def of_shifted_deltas(cls, sdc: str) -> "View":
+        cepstra, reach, shift, blocks = ShiftedDeltas.parse(sdc)
+        return cls((0, CHANNELS), cepstra, shift * (blocks - 1) + 2 * reach + 1, blocks, pitched=False, sdc=sdc)
 
     def __post_init__(self) -> None:
         require_range(self, cepstra=(1, CHANNELS), frames=(1, 201), terms=(1, self.frames))
@@ -76,6 +83,9 @@ class View:
     @cached_property
     def _along(self) -> np.ndarray:
         """(terms, frames) tapered cosines. Only the first responds to a constant."""
+        if self.sdc:  # Their response to each frame of the window.
+            deltas = ShiftedDeltas.parse(self.sdc)._replace(cepstra=self.frames)
+            return deltas(np.eye(self.frames, dtype=np.float32))[deltas.spread].reshape(self.terms, self.frames)
         basis = _cosines(self.terms, self.frames) * np.hamming(self.frames)
         basis[1:] -= basis[1:].sum(axis=1, keepdims=True) * basis[0] / basis[0].sum()
         return basis.astype(np.float32)

@@ -1,6 +1,7 @@
 """The front end of `ubm`: a mel spectrum beside the tracks of prosody, the same at any level and DC offset."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -22,8 +23,14 @@ class VoiceFrontEnd(Extractor):
     """Each frame has CHANNELS log energies, then TRACK_NAMES. Pauses stay in; a signal with no pitch gives nothing."""
 
     tag: ClassVar[str] = "voice"
-    revision: ClassVar[int] = 2
     rate: ClassVar[int] = VOICE_RATE  # type: ignore[misc]
+
+    denoise: bool = False  # Both as in FrontEnd. They change the spectrum, and not the tracks.
+    rasta: bool = False
+
+    @cached_property
+    def _spectrum(self) -> FrontEnd:
+        return replace(_SPECTRUM, denoise=self.denoise, rasta=self.rasta)
 
     @property
     def dimension(self) -> int:
@@ -43,5 +50,8 @@ class VoiceFrontEnd(Extractor):
         frames = np.empty((len(voiced), self.dimension), np.float32)
         frames[:, CHANNELS:] = prosody_tracks(signal.samples, voice)
         gain = np.sqrt(_SPEECH_POWER / frames[voice.speech, POWER].mean())
-        frames[:, :CHANNELS] = _SPECTRUM.extract(Signal(signal.samples * gain, signal.rate))
+        levelled = Signal(signal.samples * gain, signal.rate)
+        if self.denoise:
+            levelled.voice = signal.voice
+        frames[:, :CHANNELS] = self._spectrum.extract(levelled)
         return frames

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from gmmrec.features.trajectories import View
 from gmmrec.features.voice_frontend import VoiceFrontEnd
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.records import require_range
@@ -25,11 +26,14 @@ class UbmSettings:
     passes: int = 3  # After each split.
     ivector_size: int = 100
     augment: int = 2  # Degraded copies of the training data.
+    sdc: str | None = None  # N-d-P-k: one more background model, on shifted delta cepstra.
     backend: BackendSettings = field(default_factory=BackendSettings)
     front_end: VoiceFrontEnd = field(default_factory=VoiceFrontEnd)
 
     def __post_init__(self) -> None:
         require_range(self, mixtures=(1, 1024), passes=(1, 1000), ivector_size=(1, 400), augment=(0, 10))
+        if self.sdc is not None:
+            View.of_shifted_deltas(self.sdc)  # Refuses a wrong one before any audio is read.
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class UbmRecogniser(Recogniser):
         from gmmrec.systems.ubm_training import channel_of, train_background
 
         settings: UbmSettings = job.settings
-        background = train_background(job, settings.mixtures, settings.passes, settings.ivector_size)
+        background = train_background(job)
         effects = [partial(channel_of, copy) for copy in range(settings.augment)]
         backend, held_out = train_backend(job, background.sums, background.vectors, settings.backend, effects)
         return Trained(cls(settings.front_end, background, backend), held_out)

@@ -45,41 +45,42 @@ def channel_of(copy: int, utterance: Utterance) -> RandomChannel:
     return RandomChannel(f"{copy} {utterance.speaker}")
 
 
-def train_background(job: TrainingJob, mixtures: int, passes: int, rank: int) -> Background:
-    train = job.train
+def train_background(job: TrainingJob) -> Background:
+    train, mixtures, sdc = job.train, job.settings.mixtures, job.settings.sdc
+    plan = [*_STREAMS, *([(View.of_shifted_deltas(sdc), 1 / 2, 0.7)] if sdc else [])]
     drawn = seeded("background").permutation(np.flatnonzero(train.used))[:_SAMPLED_UTTERANCES]
     step = max(STEP, train.store.inventory.frames[drawn].sum() // (_FRAMES_PER_GAUSSIAN * mixtures))
     sampled = train.subset(np.isin(np.arange(len(train.used)), drawn))
-    samples = sampled.shards(0).compute(partial(_sample, int(step)), "trajectories")
+    samples = sampled.shards(0).compute(partial(_sample, [view for view, _, _ in plan], int(step)), "trajectories")
     streams = []
-    for number, (view, share, weight) in enumerate(_STREAMS):
-        settings = MlSettings(max(1, int(mixtures * share)), passes)
+    for number, (view, share, weight) in enumerate(plan):
+        settings = MlSettings(max(1, int(mixtures * share)), job.settings.passes)
         steps = partial(train_ml, samples.derive(operator.itemgetter(number)), 1, settings)
         gmm = job.checkpoint.follow(f"background {number}", MlState, steps).hmms[0].gmm
-        job.logger.info("background model %d of %d: %d Gaussians", number + 1, len(_STREAMS), gmm.size)
+        job.logger.info("background model %d of %d: %d Gaussians", number + 1, len(plan), gmm.size)
         streams.append(Stream(view, gmm, weight))
-    state = job.checkpoint.follow("i-vectors", _IvectorState, partial(_ivector_steps, job, streams[0], rank))
+    state = job.checkpoint.follow("i-vectors", _IvectorState, partial(_ivector_steps, job, streams[0]))
     return Background(tuple(streams), state.variability)
 
 
-def _sample(step: int, batch: Batch) -> list[Batch]:
+def _sample(views: list[View], step: int, batch: Batch) -> list[Batch]:
     """For each view, every `step`th frame of speech, as one span."""
     if not len(batch):
-        return [Batch.of([])] * len(_STREAMS)
+        return [Batch.of([])] * len(views)
     contours = Contours.of(batch, step)
-    return [Batch.of([view(contours).frames]) for view, _, _ in _STREAMS]
+    return [Batch.of([view(contours).frames]) for view in views]
 
 
 def _stream_sums(stream: Stream, batch: Batch) -> np.ndarray:
     return stream.sums(Contours.of(batch))
 
 
-def _ivector_steps(job: TrainingJob, stream: Stream, rank: int, state: _IvectorState | None) -> Iterator[_IvectorState]:
+def _ivector_steps(job: TrainingJob, stream: Stream, state: _IvectorState | None) -> Iterator[_IvectorState]:
     if state is None or state.passes < _IVECTOR_PASSES:
         found = plan_pools(job.train, _IVECTOR_POOLS)[0].sums(job.train, partial(_stream_sums, stream))
         counts, offsets = stream.split(np.array([sums for _, sums in found]))
         # Loadings with as many columns as there are speakers would be those speakers' own features.
-        rank = max(1, min(rank, len(np.unique(job.train.targets.speakers)) // 3, offsets[0].size))
+        rank = max(1, min(job.settings.ivector_size, len(np.unique(job.train.targets.speakers)) // 3, offsets[0].size))
         state = state or _IvectorState(TotalVariability.start(counts, offsets, rank), 0)
         while state.passes < _IVECTOR_PASSES:
             yield state

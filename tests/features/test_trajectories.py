@@ -48,3 +48,8 @@ def test_a_view_is_a_cosine_transform_of_each_span_alone(samples, view):
         expected = [(view._along @ padded[t : t + view.frames]).ravel() for t in times[speech][::STEP]]
         assert found == pytest.approx(np.array(expected), abs=2e-3)
     assert view._along[1:].sum(axis=1) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_view_of_shifted_deltas_holds_them():
+    basis = View.of_shifted_deltas("7-1-3-2")._along
+    assert basis.tolist() == [[-1, 0, 1, 0, 0, 0], [0, 0, 0, -1, 0, 1]]

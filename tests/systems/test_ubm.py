@@ -41,6 +41,13 @@ def test_class_tasks_beat_guessing(voices, task):
     assert accuracy.value > accuracy.baseline + 0.15
 
 
+@pytest.mark.parametrize("change", [{"denoise": True}, {"rasta": True}, {"sdc": "7-1-3-7"}])
+def test_front_end_options_take_effect(model, voices, change):
+    changed = gmmrec.train(voices / "train", "age", **SMALL, **change)
+    assert gmmrec.predict(voices / "dev", changed) != gmmrec.predict(voices / "dev", model)
+    assert gmmrec.evaluate(changed, voices / "test").per_speaker["gender_accuracy"].value > 0.8
+
+
 def test_dev_calibrates_but_is_not_learnt_from(model, voices):
     with_dev = gmmrec.train(voices / "train", "age", dev=voices / "dev", jobs=1, **SMALL)
     plain, tuned = (each.recogniser.backend.ages for each in (model, with_dev))
