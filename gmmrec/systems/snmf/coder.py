@@ -117,7 +117,7 @@ def _factorise(
         projection -= value * factor[i, last]
     factor[slot, slot] = 1 / np.sqrt(max(outside, _NEGLIGIBLE))
     factor[slot, last] = projection * factor[slot, slot]
-    return outside > _NEGLIGIBLE
+    return bool(outside > _NEGLIGIBLE)
 
 
 @subroutine
