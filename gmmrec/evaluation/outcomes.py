@@ -55,7 +55,7 @@ def run_trial(
         )
     utterances = drop_unlabelled(utterances, model.task.keys)
     targets = read_targets(model.task, utterances)
-    wanted = np.flatnonzero((targets.classes >= 0) | model.task.years).tolist()
+    wanted = np.flatnonzero((targets.classes >= 0) | model.task.years)
     utterances, targets = [utterances[row] for row in wanted], targets[wanted]
     if not utterances:
         raise DataError(f"no utterance belongs to a class of {model.task.name}")

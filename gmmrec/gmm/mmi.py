@@ -20,19 +20,25 @@ from gmmrec.runtime.probability import log_softmax
 from gmmrec.runtime.records import require_range
 from gmmrec.runtime.shards import Shards
 
+SCALE = 3.0
+# With many classes each has few speakers, whom a sharp posterior would learn by heart.
+_SCALE_FOR_MANY, _MANY_CLASSES = 1.5, 5
 _SUMS_BYTES = 1 << 20  # Of per-utterance statistics held at once, so that they are weighted while still in cache.
 
 
 @dataclass(frozen=True)
 class MmiSettings:
     mmi: int = 20  # Iterations.
-    mmi_scale: float = 3.0  # C
+    mmi_scale: float | None = None  # C; by default it depends on the number of classes.
     mmi_caution: float = 2.0  # E: larger takes smaller steps.
     mmi_smoothing: float = 200.0  # tau, in frames.
     mmi_weights: bool = True  # Whether the mixture weights are updated too.
 
     def __post_init__(self) -> None:
         require_range(self, mmi=(0, 1000), mmi_scale=(1e-3, 1e3), mmi_caution=(1e-3, 1e6), mmi_smoothing=(0, 1e9))
+
+    def scale(self, classes: int) -> float:
+        return self.mmi_scale or (_SCALE_FOR_MANY if classes >= _MANY_CLASSES else SCALE)
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         passes: int | None = MlSettings.passes,
         variance_floor: float = MlSettings.variance_floor,
         mmi: int = MmiSettings.mmi,
-        mmi_scale: float = MmiSettings.mmi_scale,
+        mmi_scale: float | None = MmiSettings.mmi_scale,
         mmi_caution: float = MmiSettings.mmi_caution,
         mmi_smoothing: float = MmiSettings.mmi_smoothing,
         priors: str | None = None,

@@ -15,7 +15,7 @@ import numpy as np
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
-from gmmrec.gmm.mmi import MmiSettings
+from gmmrec.gmm.mmi import SCALE
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.interop.classes import task_for
 from gmmrec.runtime.probability import log_softmax
@@ -80,7 +80,7 @@ def assemble(
     offsets: Mapping[str, Offsets] | None = None,
     origin: tuple[str, ...] = (),
     variance_floor: np.ndarray | None = None,
-    scale: float = MmiSettings.mmi_scale,
+    scale: float = SCALE,
 ) -> Model:
     """A model that decides as these mixtures do, each with its `offsets` if they are given."""
     if not mixtures:

@@ -39,7 +39,7 @@ class Examples:
     @classmethod
     def extract(cls, task: Task, utterances: Sequence[Utterance], targets: Targets, extraction: Extraction) -> Self:
         """Name each utterance that gives no frames, and raise DataError if too many do."""
-        wanted = np.flatnonzero((targets.classes >= 0) | task.years).tolist()
+        wanted = np.flatnonzero((targets.classes >= 0) | task.years)
         utterances, targets = [utterances[row] for row in wanted], targets[wanted]
         store = FeatureStore.build(utterances, extraction)
         lost = np.flatnonzero(store.inventory.frames == 0).tolist()

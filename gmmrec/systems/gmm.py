@@ -10,7 +10,7 @@ import numpy as np
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.frontend import FrontEnd
 from gmmrec.gmm.ml import MlSettings, MlState, train_ml
-from gmmrec.gmm.mmi import Criterion, MmiSettings, MmiState, train_mmi
+from gmmrec.gmm.mmi import SCALE, Criterion, MmiSettings, MmiState, train_mmi
 from gmmrec.gmm.model import Hmm
 from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
@@ -44,7 +44,7 @@ class GmmRecogniser(Recogniser):
     front_end: Extractor
     hmms: tuple[Hmm, ...]
     log_priors: np.ndarray  # (C,)
-    scale: float = MmiSettings.mmi_scale
+    scale: float = SCALE
     variance_floor: np.ndarray | None = None  # (D,) as used in training
 
     def __post_init__(self) -> None:
@@ -100,7 +100,8 @@ def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | No
     # Without MMI the default is HVite's decision, which knows no priors.
     equal, classes = settings.mmi == 0 if equal_priors is None else equal_priors, len(ml.hmms)
     priors = np.full(classes, 1 / classes) if equal else ml.utterances / ml.utterances.sum()
-    return Criterion(settings.mmi_scale, np.log(priors), ml.frames.mean() / ml.frames if equal else np.ones(classes))
+    weights = ml.frames.mean() / ml.frames if equal else np.ones(classes)
+    return Criterion(settings.scale(classes), np.log(priors), weights)
 
 
 def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) -> Iterator[MlState]:

@@ -96,7 +96,8 @@ def commands() -> None:
             [name, f"{small:.1f}", f"{large:.1f}", f"{36000 * hours / large:,.0f}"]
             for name, (small, large) in times.items()
         ],
-        f"From the corpus's own compressed files, `predict` takes {original:.1f} s, {3600 * hours / original:,.0f} x real time.",
+        f"From the corpus's own compressed files, `predict` takes {original:.1f} s: "
+        f"{3600 * hours / original:,.0f} x real time.",
     )
 
 
