@@ -5,13 +5,14 @@
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gmmrec.corpus.datadir import read_data
 from gmmrec.corpus.inputs import is_waveform
+from gmmrec.corpus.paths import PathLike, Paths
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
@@ -19,6 +20,7 @@ from gmmrec.features.extractor import Extractor
 from gmmrec.features.inputs import Channel, gather_inputs, select_sources
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.records import field_types
+from gmmrec.systems.assumed_rate import require_fitting_rate, with_assumed_rate
 from gmmrec.systems.base import Recogniser
 from gmmrec.systems.model import Model, load
 from gmmrec.systems.prediction import Prediction, predict_utterances
@@ -26,7 +28,6 @@ from gmmrec.systems.prediction import Prediction, predict_utterances
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
 
-PathLike = str | os.PathLike[str]
 Data = PathLike | Iterable[PathLike | Utterance]
 
 
@@ -37,7 +38,7 @@ def train(
     system: str = "gmm",
     dev: Data = (),
     priors: str | None = None,
-    config: PathLike | Sequence[PathLike] = (),
+    config: Paths = (),
     channel: Channel = None,
     use_feats: bool = False,
     **options: Any,
@@ -53,17 +54,23 @@ def train(
 
 def train_with(
     data: Data, task: PathLike | Task, system: str, dev: Data, priors: str | None,
-    config: PathLike | Sequence[PathLike], channel: Channel, use_feats: bool, settings: dict[str, Any],
+    config: Paths, channel: Channel, use_feats: bool, settings: dict[str, Any],
     runtime: Runtime,
 ) -> Model:  # fmt: skip
     """`train` with the settings apart, so that no name given to --set can be taken for another argument."""
     from gmmrec.systems.training import train_model
 
     learn, held = _utterances(data), _utterances(dev)
-    if config:
-        settings = _with_config(settings, config, system, [] if use_feats else learn, runtime)
     learn, held = (select_sources(part, channel, use_feats, runtime) for part in (learn, held))
-    return train_model(learn, task, system, held, priors, settings, runtime)
+    if not config:
+        return train_model(learn, task, system, held, priors, settings, runtime)
+    from gmmrec.interop.configs import leaves_rate_open
+
+    model = train_model(
+        learn, task, system, held, priors, _with_config(settings, config, system, learn, runtime), runtime
+    )
+    rate_is_known = "rate" in settings or any(utterance.audio for utterance in learn) or not leaves_rate_open(config)
+    return model if rate_is_known else with_assumed_rate(model)
 
 
 def predict(
@@ -86,8 +93,7 @@ def predict(
         isinstance(inputs, str | bytes | os.PathLike | Utterance) or hasattr(inputs, "shape") or is_waveform(inputs)
     )
     model, where = _model(model), Runtime(**runtime)
-    utterances = gather_inputs([inputs] if single else inputs, rate)
-    utterances = select_sources(utterances, channel, use_feats, where, model.recogniser.front_end)
+    utterances = sources_for(model, gather_inputs([inputs] if single else inputs, rate), channel, use_feats, where)
     predictions = list(predict_utterances(model, utterances, where, per_speaker))
     is_collection = isinstance(inputs, str | os.PathLike) and (
         Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark")
@@ -114,16 +120,27 @@ def evaluate(
     from gmmrec.evaluation.summary import Evaluation
 
     model, where = _model(model), Runtime(**runtime)
-    utterances = select_sources(_utterances(data), channel, use_feats, where, model.recogniser.front_end)
+    utterances = sources_for(model, _utterances(data), channel, use_feats, where)
     if snr is not None:
         noise = AddedNoise(snr)
         utterances = [utterance._replace(effect=noise) for utterance in utterances]
     return Evaluation(model, run_trial(model, utterances, where, allow_seen_speakers), snr)
 
 
+def sources_for(
+    model: Model, utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime
+) -> list[Utterance]:
+    """`select_sources`, refusing what the model cannot be given."""
+    if channel is not None and not model.recogniser.front_end.reads_audio:
+        raise UsageError("this model takes ready-made features, which have no channels to choose from")
+    selected = select_sources(utterances, channel, use_feats, runtime)
+    require_fitting_rate(model, (utterance.audio for utterance in selected), runtime.allow_commands)
+    return selected
+
+
 def _with_config(
     options: dict[str, Any],
-    config: PathLike | Sequence[PathLike],
+    config: Paths,
     system: str,
     utterances: list[Utterance],
     runtime: Runtime,

@@ -58,9 +58,11 @@ def command(
         raise click.UsageError("with --channel the features no longer match the input's lists: choose another folder")
     changes = settings | ({"kind": kind} if kind else {})
     if model:
+        from gmmrec.systems.assumed_rate import require_fitting_rate
         from gmmrec.systems.model import load
 
-        front_end = load(model).recogniser.front_end
+        require_fitting_rate(loaded := load(model), (u.audio for u in utterances), where.allow_commands)
+        front_end = loaded.recogniser.front_end
     elif configs:
         front_end = read_front_end(configs, rate, utterances=utterances, allow_commands=where.allow_commands)
         front_end = override(front_end, changes)

@@ -14,7 +14,10 @@ from gmmrec.runtime.tables import printable
     "--config", "configs", multiple=True, type=FILE,
     help="The HCopy config or mfcc.conf that made the features. Without it the model cannot score audio.",
 )  # fmt: skip
-@click.option("--rate", type=click.IntRange(1), metavar="HZ", help="The rate of HCopy's audio. [default: 8000]")
+@click.option(
+    "--rate", type=click.IntRange(1), metavar="HZ",
+    help="The rate of HCopy's audio. Without it or SOURCERATE, the model takes only audio at 8000 Hz.",
+)  # fmt: skip
 @click.option("--task", help="What the models' names mean: a grouping, or X for spk2X or utt2X. [default: inferred]")
 @settings_option
 @click.option("--mlf", "mlfs", multiple=True, type=FILE, help="Labels for HTK script files: write a data directory.")

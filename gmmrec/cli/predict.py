@@ -32,7 +32,8 @@ def command(
     INPUT is an audio file, a folder of them, a data directory, or - for standard input. Ready-made features will
     do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
-    from gmmrec.features.inputs import gather_inputs, select_sources
+    from gmmrec.api import sources_for
+    from gmmrec.features.inputs import gather_inputs
     from gmmrec.runtime.options import Runtime
     from gmmrec.systems.model import load
     from gmmrec.systems.prediction import predict_utterances
@@ -40,7 +41,7 @@ def command(
     if per_speaker if style == "mlf" else n_best:
         raise click.UsageError("--format mlf goes with --n-best, and the other formats with --per-speaker")
     loaded, where = load(model), Runtime(**runtime)
-    utterances = select_sources(gather_inputs(inputs), channel, use_feats, where, loaded.recogniser.front_end)
+    utterances = sources_for(loaded, gather_inputs(inputs), channel, use_feats, where)
     if style == "mlf":
         from gmmrec.interop.hvite import decision_mlf
 

@@ -42,6 +42,9 @@ def _read_parts(context: click.Context, parameter: click.Parameter, text: str | 
 )
 @click.option("--by", multiple=True, metavar="LABEL", help="Balance this label too.")
 @click.option("--seed", type=int, default=0, show_default=True)
+@click.option(
+    "--allow-unnamed-speakers", is_flag=True, help="Where no speaker is named, each recording is another person."
+)
 @click.option("--force", is_flag=True, help="Replace parts that are already there.")
 def command(data: tuple[str, ...], output: Path, **options: Any) -> None:
     """Divide data into parts or folds that share no speaker, and are alike in gender and age."""

@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from gmmrec.audio.sources import Command, Recording, split_coding
 from gmmrec.corpus.lists import KeyedList, numbered_lines, read_list
-from gmmrec.corpus.paths import PathFinder
+from gmmrec.corpus.paths import PathFinder, Paths, as_paths
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, raise_problems
 
 UNLABELLED = "unlabelled"
+SPEAKER = "speaker"  # In that list: nobody said who speaks.
 LABEL_LIST = re.compile(r"(spk|utt)2(?!utt$|spk$)([\w-]+)")
 FEATURES_ENTRY = re.compile(r"(.+?)((?::[0-9]+)?(?:\[[0-9:, ]*\])?)")  # A path; then an offset and a range.
 
@@ -25,11 +26,10 @@ def is_data_directory(path: Path) -> bool:
     return (path / "wav.scp").is_file() or (path / "feats.scp").is_file()
 
 
-def read_data(directories: Iterable[str | os.PathLike[str]] | str | os.PathLike[str]) -> list[Utterance]:
+def read_data(directories: Paths) -> list[Utterance]:
     """The utterances of all the directories, each directory's sorted by id."""
-    paths = [directories] if isinstance(directories, str | os.PathLike) else directories
     problems: list[str] = []
-    utterances = read_directories([DataDirectory(Path(path)) for path in paths], problems)
+    utterances = read_directories([DataDirectory(path) for path in as_paths(directories)], problems)
     raise_problems(problems)
     return utterances
 
@@ -78,6 +78,7 @@ class DataDirectory:
         segmented = bool(self.recordings.values) and (self.path / "segments").is_file()
         self._index = self._list("segments", problems) if segmented else self.recordings
         index, (speakers, place) = self._index.values, self._speakers(problems)
+        unnamed = {owner for owner, key in self._unlabelled if key == SPEAKER}
         utterances = []
         for key in sorted([*index, *(key for key in self.features.values if key not in index)]):
             try:
@@ -90,7 +91,10 @@ class DataDirectory:
                         audio = replace(audio, channel=channel)
                 if not (speaker := (recording or key) if speakers is None else speakers.pop(key, "")):
                     raise ValueError(f"utterance {key} has no speaker in utt2spk or spk2utt")
-                utterances.append(Utterance(key, speaker, audio, start, end, self, features.get(key), None, recording))
+                named = speakers is not None and speaker not in unnamed
+                utterances.append(
+                    Utterance(key, speaker, audio, start, end, self, features.get(key), None, recording, named)
+                )
             except ValueError as error:
                 problems.append(f"{self.where(Utterance(key, key, None))}: {error}")
         self.strays = {key: place(key) for key in speakers or () if key not in index}

@@ -13,6 +13,16 @@ from gmmrec.errors import DataError, UsageError
 _AGE_JITTER = 5  # Years. Speakers this close in age may swap places, which is where the seed comes in.
 
 
+def require_named_speakers(utterances: Sequence[Utterance], option: str) -> None:
+    """Raise DataError if one person could end up in both training and test data. `option` overrules that."""
+    if unnamed := [utterance for utterance in utterances if not utterance.speaker_named]:
+        raise DataError(
+            f"{unnamed[0].labels} does not say who speaks in {len(unnamed)} utterances, such as {unnamed[0].id}, so "
+            "one person could be both trained and tested on. Name the speakers (in utt2spk, or with prepare's --column "
+            f"speaker=NAME or --speaker-pattern), or pass {option} if nobody speaks in two recordings"
+        )
+
+
 def speaker_folds(utterances: Sequence[Utterance], folds: int, seed: int = 0, by: Sequence[str] = ()) -> np.ndarray:
     """(N,) each utterance's fold, from 0. See `speaker_parts`."""
     if not 2 <= folds <= 1000:

@@ -15,6 +15,14 @@ AUDIO_SUFFIXES = {
 _DEEPEST = 100
 _HITS_BEFORE_SCAN = 8
 
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+def as_paths(given: Paths) -> list[Path]:
+    """A list from one path or from many."""
+    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+
 
 def folded(name: str) -> str:
     """A name without what file systems disagree on: letter case, and how an accent is encoded."""

@@ -115,8 +115,11 @@ def _utterances(
         name, speaker = prefix + entry.name, f"{prefix}{entry.speaker}"
         recording = recordings.setdefault(entry.audio, name) if segmented else None
         spans = _pieces(entry, pieces, request.findings) if pieces else [("", entry.start, entry.end)]
+        whole = Utterance(
+            name, speaker, entry.audio, labels=labels, recording=recording, speaker_named=entry.speaker_named
+        )
         for mark, start, end in spans:
-            utterances.append(Utterance(name + mark, speaker, entry.audio, start, end, labels, recording=recording))
+            utterances.append(whole._replace(id=name + mark, start=start, end=end))
             for key in texts:
                 given[key][name + mark] = texts[key][number]
     return sorted(utterances, key=lambda utterance: utterance.id)

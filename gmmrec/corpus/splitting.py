@@ -2,14 +2,14 @@
 
 import logging
 import math
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gmmrec.corpus.datadir import read_data
-from gmmrec.corpus.folds import speaker_folds, speaker_parts
+from gmmrec.corpus.folds import require_named_speakers, speaker_folds, speaker_parts
 from gmmrec.corpus.lists import numbered_lines, read_list
+from gmmrec.corpus.paths import PathLike, Paths, as_paths
 from gmmrec.corpus.targets import conflicting_labels
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.corpus.writing import check_vacant, lists_of, write_lists
@@ -23,29 +23,33 @@ logger = logging.getLogger(__name__)
 
 
 def split(
-    data: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    data: Paths,
+    output: PathLike,
     *,
     parts: Mapping[str, float] | None = None,
     folds: int | None = None,
-    ids: str | os.PathLike[str] | None = None,
+    ids: PathLike | None = None,
     by: Sequence[str] = (),
     seed: int = 0,
+    allow_unnamed_speakers: bool = False,
     force: bool = False,
 ) -> Parts:
     """Write a data directory under `output` for each part, and return their utterances.
 
     Give one of `parts` (each name's share of the speakers), `folds` (fold1/train, fold1/test...) and `ids` (a folder
     with a list NAME.txt of speakers or utterances for each part). `by` names labels to balance beside gender and age.
+    Raises DataError if the data does not say who speaks, unless you pass `allow_unnamed_speakers`.
     """
     if sum(choice is not None for choice in (parts, folds, ids)) > 1:
         raise UsageError("give only one of parts, folds and ids")
-    sources = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
+    sources = as_paths(data)
     utterances = read_data(sources)
     raise_problems(conflicting_labels(utterances) if len(sources) > 1 else [])
     if unknown := [key for key in by if not any(utterance.label(key) for utterance in utterances)]:
         raise UsageError(f"cannot balance {unknown[0]}: the data has no spk2{unknown[0]} or utt2{unknown[0]}")
     _check_files(utterances)
+    if ids is None and not allow_unnamed_speakers:
+        require_named_speakers(utterances, "--allow-unnamed-speakers")
     if ids is not None:
         made = _listed_parts(utterances, Path(ids))
     elif folds is not None:

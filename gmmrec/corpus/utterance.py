@@ -34,6 +34,7 @@ class Utterance(NamedTuple):
     features: str | None = None  # Where ready-made features lie, as in feats.scp.
     effect: Effect | None = None
     recording: str | None = None  # Its id in wav.scp, if the utterance is a segment.
+    speaker_named: bool = True  # If not, `speaker` only stands for the recording: the person may be in others too.
 
     def label(self, key: str) -> Label | None:
         return self.labels.label(key, self) if self.labels else None

@@ -2,10 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS
@@ -14,6 +13,7 @@ from gmmrec.audio.sources import Command, Source
 from gmmrec.corpus.census import Census, take_census
 from gmmrec.corpus.datadir import FEATURES_ENTRY, DataDirectory, read_directories
 from gmmrec.corpus.labels import PARSERS
+from gmmrec.corpus.paths import Paths, as_paths
 from gmmrec.corpus.targets import read_labels
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, DataError
@@ -34,15 +34,14 @@ class Validation:
 
 
 def validate(
-    data: Iterable[str | os.PathLike[str]] | str | os.PathLike[str],
+    data: Paths,
     *,
     audio: bool = True,
     allow_commands: bool = False,
     jobs: int | None = None,
 ) -> Validation:
     """Check the lists, their labels and, with `audio`, every sample of every recording."""
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    directories = [DataDirectory(Path(path)) for path in paths]
+    directories = [DataDirectory(path) for path in as_paths(data)]
     problems: list[str] = []
     utterances = read_directories(directories, problems)
     for directory in directories:
@@ -77,8 +76,10 @@ def _check_lists(directory: DataDirectory, utterances: Sequence[Utterance], foun
     for path, utterance in archives.items():
         if not os.path.isfile(path):  # noqa: PTH113 - unlike pathlib, it never raises
             found.problems.append(f"{features.where(utterance.id)}: no such file: {path}")
-    if not ((directory.path / "utt2spk").is_file() or (directory.path / "spk2utt").is_file()):
-        found.warnings.append(f"{directory}: there is no utt2spk, so each recording counts as a speaker")
+    if unnamed := sum(not utterance.speaker_named for utterance in utterances):
+        found.warnings.append(
+            f"{directory}: no utt2spk names the speakers of {unnamed} utterances, so each recording counts as one"
+        )
 
 
 def _check_labels(

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gmmrec.audio.sources import Command, Recording
-from gmmrec.corpus.datadir import UNLABELLED
+from gmmrec.corpus.datadir import SPEAKER, UNLABELLED
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
 from gmmrec.runtime.files import write_text
@@ -115,7 +115,7 @@ def _label_lists(utterances: Sequence[Utterance]) -> Lists:
     for labels in {id(utterance.labels): utterance.labels for utterance in utterances}.values():
         for key, by_speaker in getattr(labels, "label_keys", {}).items():  # Not every kind can name its labels.
             keys[key] = by_speaker or keys.get(key, False)
-    lists: Lists = {UNLABELLED: {}}
+    lists: Lists = {UNLABELLED: {u.speaker: SPEAKER for u in utterances if not u.speaker_named}}
     for key, by_speaker in keys.items():
         # None where the label is known to be lacking. One that is missing by mistake stays so, and is "".
         texts = [label.text if (label := u.label(key)) and not label.unknown else None for u in utterances]

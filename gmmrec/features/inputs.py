@@ -11,7 +11,6 @@ from gmmrec.corpus.inputs import read_inputs
 from gmmrec.corpus.paths import AUDIO_SUFFIXES
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
-from gmmrec.features.extractor import Extractor
 from gmmrec.runtime.options import Runtime
 
 Channel = int | str | None
@@ -30,14 +29,12 @@ def gather_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Uttera
     return read_any_inputs(items, rate)
 
 
-def select_sources(
-    utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime, front_end: Extractor | None = None
-) -> list[Utterance]:
+def select_sources(utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime) -> list[Utterance]:
     """Apply `channel` and `use_feats`."""
     if channel is not None:
         from gmmrec.corpus.channels import select_channels
 
-        if use_feats or (front_end and not front_end.reads_audio):
+        if use_feats:
             raise UsageError("ready-made features have no channels to choose from")
         return select_channels(utterances, channel, runtime.allow_commands)
     if use_feats:

@@ -17,8 +17,9 @@ from gmmrec.features.htk_files import MAX_DIMENSION, decode_parameters
 from gmmrec.features.htk_kinds import USER, Kind, beyond_htk, convert
 from gmmrec.features.kaldi_files import BINARY, read_array
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd, add_deltas
+from gmmrec.features.stored_origin import Origin, differences, read_origin
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.records import field_types, require_range
+from gmmrec.runtime.records import field_types, from_tree, require_range
 from gmmrec.runtime.settings import override
 
 MAX_MAGNITUDE = 1e12  # Squares must fit float32. HTK's log energy of silence is -1e10.
@@ -64,6 +65,7 @@ class _Found(NamedTuple):
     frames: np.ndarray
     kind: Kind | None = None  # A Kaldi matrix does not say what it holds.
     frame_seconds: float | None = None
+    origin: Origin | None = None  # Only features that gmmrec wrote have one.
 
 
 def htk_kind(extractor: Extractor) -> Kind | None:
@@ -86,6 +88,12 @@ def load_features(utterance: Utterance, extractor: Extractor, runtime: Runtime) 
         raise AudioError(
             f"{entry}: has {found.frames.shape[1]} values per frame; the model takes {extractor.dimension}"
         )
+    states_kind = found.kind not in (None, USER)
+    if found.origin and extractor.reads_audio and (unlike := differences(found.origin, extractor, states_kind)):
+        raise AudioError(
+            f"{entry}: made with other settings than the model's ({'; '.join(unlike)}): "
+            "give the audio, or use `gmmrec features --model`"
+        )
     return np.ascontiguousarray(frames, np.float32)
 
 
@@ -101,7 +109,7 @@ def choose_front_end(
 ) -> dict[str, Any]:
     """`changes` to a system's `settings`, with the front end that the data calls for.
 
-    Data without audio gets StoredFeatures, unless `changes` has the `front_end` that made its features.
+    Data without audio gets what `probe_features` finds, unless `changes` has the `front_end` that made its features.
     """
     takes_any = field_types(settings)["front_end"] is Extractor
     if not (silent := next((utterance for utterance in utterances if not utterance.audio), None)):
@@ -121,8 +129,8 @@ def choose_front_end(
     return others | {"front_end": probe_features(utterances, own, runtime)}
 
 
-def probe_features(utterances: Sequence[Utterance], changes: Mapping[str, Any], runtime: Runtime) -> StoredFeatures:
-    """The first readable utterance sets the kind and dimension that all must have."""
+def probe_features(utterances: Sequence[Utterance], changes: Mapping[str, Any], runtime: Runtime) -> Extractor:
+    """The first readable utterance sets what all must have: its recorded front end, or else its kind and dimension."""
     wanted = override(StoredFeatures(dimension=60), changes)  # 60 suits every delta_order.
     faults = []
     for utterance in utterances[:_PROBED]:
@@ -134,6 +142,10 @@ def probe_features(utterances: Sequence[Utterance], changes: Mapping[str, Any], 
         except AudioError as error:
             faults.append(str(error))
             continue
+        if width and not changes and found.origin and found.origin.get("type") in (FrontEnd.tag, KaldiFrontEnd.tag):
+            recorded: Extractor = from_tree(Extractor, found.origin)
+            if recorded.dimension == width:  # Not so if feats.scp picks columns.
+                return recorded
         if width:
             return replace(
                 wanted,
@@ -193,7 +205,8 @@ def _read(entry: str, runtime: Runtime) -> _Found:
         with open(parts["path"], "rb") as stream:  # noqa: PTH123
             stream.seek(int(parts["offset"] or 0))
             found = _decode(stream, _span(parts["htk"] or parts["rows"]))
-        return found._replace(frames=_cut(found.frames.T, _span(parts["columns"]), 0, "columns").T)
+        frames = _cut(found.frames.T, _span(parts["columns"]), 0, "columns").T
+        return found._replace(frames=frames, origin=read_origin(parts["path"]))
     except OSError as error:
         raise AudioError(f"{entry}: {error.strerror or error}") from None
     except DataError:  # Commands are not allowed, which stops the whole run.

@@ -20,6 +20,7 @@ from gmmrec.features.htk_kinds import USER, Kind, beyond_htk
 from gmmrec.features.kaldi_files import write_matrix
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
 from gmmrec.features.stored import htk_kind
+from gmmrec.features.stored_origin import SUFFIX, write_origin
 from gmmrec.features.streaming import stream_frames
 from gmmrec.interop.htk_config import format_config
 from gmmrec.interop.htk_names import file_stems, legal_names, short_ids
@@ -82,6 +83,8 @@ def write_features(
         if classes:
             labelled = (Transcription(f"*/{stems[r]}.lab", [[Mark(classes[r])]]) for r in entries if classes[r])
             write_text(drafts / LABELS, "\n".join([*format_mlf(labelled), ""]))
+        if extractor.reads_audio:
+            write_origin(drafts / (FILES if storage.toolkit == "htk" else ARCHIVE), extractor)
         if config := _config(extractor):
             write_text(drafts / CONFIG, config)
         lists = lists_of([_stored(utterances[row], ids[row], entry) for row, entry in entries.items()])
@@ -160,11 +163,14 @@ def _config(extractor: Extractor) -> str | None:
 
 def _stored(utterance: Utterance, name: str, entry: str) -> Utterance:
     speaker = name if utterance.speaker == utterance.id else utterance.speaker
-    return Utterance(name, speaker, None, labels=utterance.labels, features=entry)
+    return Utterance(
+        name, speaker, None, labels=utterance.labels, features=entry, speaker_named=utterance.speaker_named
+    )
 
 
 def _install(drafts: Path, folder: Path) -> None:
-    for name in (SCRIPT, LABELS, CONFIG):  # Those of an earlier run would describe other features.
+    origins = [name + SUFFIX for name in (FILES, ARCHIVE) if (drafts / name).exists()]
+    for name in (SCRIPT, LABELS, CONFIG, *origins):  # Those of an earlier run would describe other features.
         (folder / name).unlink(missing_ok=True)
     for draft in list(drafts.iterdir()):
         if draft.is_dir() and (folder / draft.name).is_dir():

@@ -72,7 +72,7 @@ def read_config(
         problems.append(f"{settings['SOURCERATE'][1]}: SOURCERATE means {values['rate']} Hz, not the {rate} Hz given")
     raise_problems(sorted(problems))
     known_rate = rate or values.get("rate") or audio_rate
-    unknown = "no SOURCERATE, so the audio is taken to be at 8000 Hz; if HCopy was given another rate, pass --rate"
+    unknown = "no SOURCERATE, so 8000 Hz is assumed and other audio refused; --rate says what HCopy was given"
     values["rate"] = known_rate or FrontEnd.rate
     try:
         front_end = FrontEnd(**values)
@@ -84,6 +84,13 @@ def read_config(
     if not known_rate:
         logger.warning("%s: %s", files, unknown)
     return front_end
+
+
+def states_rate(*paths: Path) -> bool:
+    settings = {"SOURCERATE": ("0", "")}
+    for path in paths:
+        _read_settings(path, settings, [], [])
+    return bool(_field_value("rate", settings["SOURCERATE"][0]))
 
 
 def read_storage(*paths: str | os.PathLike[str]) -> tuple[bool, bool]:

@@ -43,7 +43,7 @@ def import_data(
             first_given[source] = where
             labels[name] = index.only_label(utterance.id)
             speaker = _speaker(speaker_mask, utterance.id) if speaker_mask else name
-            utterances.append(utterance._replace(id=name, speaker=speaker))
+            utterances.append(utterance._replace(id=name, speaker=speaker, speaker_named=bool(speaker_mask)))
         except ValueError as error:
             problems.append(f"{where}: {error}")
     raise_problems(problems)

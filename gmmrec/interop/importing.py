@@ -2,24 +2,26 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gmmrec.corpus.paths import PathLike, Paths
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.htk_kinds import Kind
 from gmmrec.gmm.model import Gmm
 from gmmrec.interop.companion import Companion, read_companion
-from gmmrec.interop.configs import PathLike, read_front_end
+from gmmrec.interop.configs import leaves_rate_open, read_front_end
 from gmmrec.interop.kaldi_gmm import is_kaldi_model, read_kaldi_gmm
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
 from gmmrec.interop.mixtures import Offsets, TaskName, assemble
 from gmmrec.interop.mmf import read_mmf
 from gmmrec.runtime.settings import override
+from gmmrec.systems.assumed_rate import with_assumed_rate
 from gmmrec.systems.model import Model
 
 logger = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class _Foreign:
 
 def import_model(
     *files: PathLike,
-    config: PathLike | Sequence[PathLike] = (),
+    config: Paths = (),
     task: TaskName = None,
     rate: int | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -66,7 +68,7 @@ def import_model(
     if config or not companion:
         front_end = read_front_end(config, rate, foreign.kind, foreign.dimension)
     else:
-        front_end = companion.front_end
+        front_end = override(companion.front_end, {"rate": rate} if rate else {})
     front_end = override(front_end, settings or {})
     if not front_end.reads_audio:
         logger.warning("without --config the model scores ready-made features, but no audio")
@@ -74,8 +76,12 @@ def import_model(
         logger.warning("assuming no mean normalisation: otherwise --set subtract_mean=true, or cmn_window=FRAMES")
     origin = tuple(path.name for _, path in named)
     if companion and task is None:
-        return _restore(foreign, front_end, companion, origin)
-    return assemble(foreign.mixtures, front_end, task, _offsets(foreign, companion), origin, foreign.variance_floor)
+        model = _restore(foreign, front_end, companion, origin)
+    else:
+        offsets = _offsets(foreign, companion)
+        model = assemble(foreign.mixtures, front_end, task, offsets, origin, foreign.variance_floor)
+    rate_is_known = rate or "rate" in (settings or {}) or not leaves_rate_open(config)
+    return model if rate_is_known else with_assumed_rate(model)
 
 
 def _split_name(argument: str) -> tuple[str | None, Path]:

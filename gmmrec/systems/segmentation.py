@@ -29,6 +29,7 @@ from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
 from gmmrec.runtime.workers import share_out
+from gmmrec.systems.assumed_rate import require_fitting_rate
 from gmmrec.systems.model import Model, load
 from gmmrec.systems.scoring import NO_SPEECH
 
@@ -105,6 +106,7 @@ def segment(
         raise UsageError("this model gives only an age in years; segmenting needs one that knows gender or classes")
     if not model.recogniser.front_end.reads_audio:
         raise UsageError("this model was trained on ready-made features, so it cannot listen to a recording")
+    require_fitting_rate(model, [source], Runtime(**runtime).allow_commands)
     if not min_pause >= 0:
         raise UsageError(f"the shortest pause must be 0 seconds or more, got {min_pause}")
     labels = tuple(GENDERS if model.task.knows_gender else model.task.labels)

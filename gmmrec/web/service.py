@@ -15,6 +15,7 @@ from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.evaluation.meanings import meaning
 from gmmrec.runtime.options import Runtime
+from gmmrec.systems.assumed_rate import REMEDY, has_assumed_rate
 from gmmrec.systems.model import Model
 from gmmrec.systems.prediction import predict_utterances
 from gmmrec.systems.scoring import ERROR, NO_SPEECH
@@ -43,6 +44,10 @@ class Service:
     def __post_init__(self) -> None:
         if not self.model.recogniser.front_end.reads_audio:
             raise UsageError(f"{self.name} was trained on ready-made features, so it cannot listen to a recording")
+        if has_assumed_rate(self.model):
+            raise UsageError(
+                f"the rate of {self.name} was only assumed, so uploads cannot be resampled to it: {REMEDY}"
+            )
 
     def describe(self) -> dict[str, Any]:
         """Nothing of where the model or its data lie."""

@@ -90,3 +90,21 @@ def test_every_part_gets_speakers_and_a_speaker_one_part(shares, speakers, seed)
     parts = speaker_parts(utterances, shares, seed).tolist()
     assert parts[:speakers] == parts[speakers:]
     assert set(parts) == set(range(len(shares)))
+
+
+@pytest.mark.parametrize("how", [["--parts", "a=1,b=1"], ["--folds", 2]])
+def test_recordings_whose_speakers_nobody_named_are_not_dealt(cli, put, how):
+    names = ["ann_1", "ann_2", "bob_1", "bob_2"]
+    rows = "".join(f"{name},{'f' if 'ann' in name else 'm'}\n" for name in names)
+    put({f"{name}.wav": 2 for name in names} | {"s.csv": f"file,sex\n{rows}"})
+    cli("prepare", "s.csv", "--pieces", 1, "--prefix", "p-", "-o", "sheet")
+    cli("features", "sheet", "-o", "feats")
+    Path("d/utt2spk").unlink()
+    for data in ("sheet", "feats", "d"):
+        assert "does not say who speaks" in cli("split", data, *how, "-o", "out", status=1).stderr
+        assert not Path("out").exists()
+        cli("split", data, *how, "--allow-unnamed-speakers", "-o", f"{data}-parts")
+    folded = cli("benchmark", "sheet", "--task", "gender", "--system", "gmm", "--folds", 2, "-o", "out", status=1)
+    assert "does not say who speaks" in folded.stderr
+    cli("prepare", "s.csv", "--speaker-pattern", ".*", "-o", "named")  # Speakers that are called as their files.
+    cli("split", "named", *how, "-o", "named-parts")

@@ -268,3 +268,49 @@ def test_files_with_one_name_and_files_that_fail(cli, synthetic, tmp_path):
     assert [u.id for u in gmmrec.read_data(tmp_path / "out")] == ["a-take_1", "b-take_1"]
     written, expected = (read_parameters(p) for p in (tmp_path / "out/features/b-take_1.htk", synthetic / "m1.htk"))
     np.testing.assert_allclose(written.frames, expected.frames, atol=1e-3)
+
+
+def test_audio_is_never_resampled_to_a_rate_that_was_only_assumed(cli, synthetic, htk_data, tmp_path):
+    narrow, wide, model = synthetic / "f1.wav", tmp_path / "wide.wav", tmp_path / "model"
+    soundfile.write(wide, soundfile.read(narrow)[0].repeat(2), 16000)
+    options = ["--config", synthetic / "mfcc_0_d_a.config", "-o", model]
+    for making in (["import", synthetic / "5_em5.mmf"], ["train", htk_data, "--task", "gender", "--mixtures", 1]):
+        cli(*making, *options)
+        assert [answer["gender"] for answer in answers(cli, model, narrow, synthetic / "m1.htk")] == ["f", "m"]
+        for command in (["predict", narrow], ["segment"], ["features", "-o", tmp_path / "feats"]):
+            assert "wide.wav has 16000 Hz" in cli(*command, wide, "--model", model, status=1).stderr
+        with pytest.raises(gmmrec.DataError, match="--rate"):
+            gmmrec.predict(soundfile.read(wide), model)
+        cli(*making, *options, "--rate", 8000)
+        assert answers(cli, model, wide)[0]["gender"] == "f"
+
+
+def test_a_rate_given_for_an_exported_folder_is_not_ignored(cli, gender_model, tmp_path):
+    cli("export", gender_model, "--to", "htk", "-o", tmp_path)
+    assert import_model(tmp_path, rate=16000).recogniser.front_end.rate == 16000
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--set", "use_power=true"], "use_power=True, not False"),
+        (["--rate", 16000, "--to", "kaldi"], "rate=16000, not 8000"),
+        (["--features", "MFCC_E_D_A", "--to", "kaldi"], "kind=MFCC_E_D_A, not MFCC_0_D_A"),
+    ],
+)
+def test_features_of_the_right_size_from_other_settings_are_refused(
+    cli, voices, gender_model, tmp_path, options, named
+):
+    cli("features", voices / "dev", *options, "-o", tmp_path / "made")
+    cli("features", tmp_path / "made", "-o", tmp_path / "converted")
+    for name in ("made", "converted"):
+        assert {answer.status for answer in gmmrec.predict(tmp_path / name, gender_model)} == {"error"}
+    assert named in gmmrec.predict(tmp_path / "made", gender_model)[0].message
+    own = gmmrec.train(tmp_path / "made", "gender", mixtures=1, mmi=0)
+    read, heard = (gmmrec.predict(data, own)[0] for data in (tmp_path / "made", voices / "dev"))
+    assert read.probabilities == pytest.approx(heard.probabilities, abs=1e-5)
+
+
+def test_static_features_with_a_record_serve_a_model_with_deltas(cli, voices, gender_model, tmp_path):
+    cli("features", voices / "dev", "--features", "MFCC_0", "-o", tmp_path)
+    assert_same_marks(*(decode(cli, gender_model, [data], tmp_path) for data in (tmp_path, voices / "dev")), 2e-2)

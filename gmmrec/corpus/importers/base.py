@@ -24,6 +24,7 @@ class Entry(NamedTuple):
     labels: dict[str, str]
     start: float = 0.0
     end: float | None = None
+    speaker_named: bool = True  # False once the file's name has been put in for a missing speaker.
 
 
 class Findings:

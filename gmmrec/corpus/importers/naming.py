@@ -12,8 +12,8 @@ from gmmrec.corpus.writing import as_id
 from gmmrec.errors import DataError, raise_problems
 
 _NO_SPEAKER = (
-    "files that each count as a speaker, since none is named (if one person speaks in several, scores will be too "
-    "good: give --column speaker=NAME or --speaker-pattern)"
+    "files that each count as a speaker, since none is named (to split them into training and test data, give "
+    "--column speaker=NAME or --speaker-pattern)"
 )
 
 
@@ -28,7 +28,8 @@ def with_ids(entries: Sequence[Entry], speaker_pattern: re.Pattern[str] | None, 
             findings.add(_NO_SPEAKER, entry.where)
         speaker = as_id(entry.speaker or name)
         starts_so = name == speaker or name.startswith((f"{speaker}-", f"{speaker}_"))
-        named.append(entry._replace(speaker=speaker, name=name if starts_so else f"{speaker}-{name}"))
+        own_name = name if starts_so else f"{speaker}-{name}"
+        named.append(entry._replace(speaker=speaker, name=own_name, speaker_named=entry.speaker is not None))
     totals, counts = Counter(entry.name for entry in named), Counter[str]()
     for number, entry in enumerate(named):
         if totals[entry.name] > 1:  # Segments of one file.

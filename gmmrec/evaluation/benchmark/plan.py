@@ -12,7 +12,7 @@ from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.datadir import read_data
-from gmmrec.corpus.folds import speaker_folds
+from gmmrec.corpus.folds import require_named_speakers, speaker_folds
 from gmmrec.corpus.inputs import audio_files
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Label, Labels, Utterance
@@ -181,6 +181,8 @@ class Corpora:
         dev = {utterance.speaker for utterance in joined(self.dev)}
         if shared := dev & {utterance.speaker for utterance in joined(self.train)}:
             raise DataError(f"{len(shared)} dev speakers, such as {min(shared)}, are also in the training data")
+        if self.folds is not None and not allow_seen_speakers:
+            require_named_speakers(joined(self.train), "--allow-seen-speakers")
         for split in () if allow_seen_speakers else splits:
             seen = dev | {utterance.speaker for utterance in split.train}
             for name, utterances in split.tests.items():
