@@ -158,7 +158,7 @@ def _plan_experts(targets: Targets, learnt: int) -> tuple[np.ndarray, np.ndarray
     children &= enough(children, ~children)
     by_gender = enough(~children & (targets.genders == 0), ~children & (targets.genders == 1))
     adults = 1 + by_gender
-    kinship = np.eye(adults + children.any())
+    kinship = np.eye(adults + bool(children.any()))
     kinship[:adults, :adults] = np.maximum(kinship[:adults, :adults], _ADULT_KINSHIP)
     return np.where(children, adults, targets.genders if by_gender else 0), kinship
 

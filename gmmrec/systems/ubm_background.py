@@ -54,6 +54,10 @@ class Background:
     streams: tuple[Stream, ...]
     variability: TotalVariability  # Of the first stream.
 
+    def __post_init__(self) -> None:
+        if self.variability.loadings.shape[:-1] != self.streams[0].gmm.means.shape:
+            raise ValueError("the i-vector loadings do not fit their background model")
+
     def sums(self, batch: Batch) -> np.ndarray:
         """(R, K) the evidence of each span."""
         contours = Contours.of(batch)

@@ -5,7 +5,19 @@ import robustness
 import gmmrec
 from gmmrec.evaluation.bundling import rebuild
 from gmmrec.evaluation.recipe import write_section
+from gmmrec.evaluation.stages import Stages
+from gmmrec.evaluation.text import amount, with_interval
+from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.tables import markdown_table
 
 given = rebuild(__file__, __doc__, "ubm", "default")
-lines = robustness.section(gmmrec.load(given.model), given.corpora / "saa" / "test", given.jobs)
+saa = given.corpora / "saa"
+lines = robustness.section(gmmrec.load(given.model), saa / "test", given.jobs)
 write_section(given.card, "The same voice, recorded otherwise", "\n".join(lines))
+
+stage = Stages(given.work, Runtime(given.jobs)).train(gmmrec.read_data([saa / "train"]), "gender", "ubm")
+figures = gmmrec.evaluate(stage.model, saa / "test", jobs=given.jobs).as_json()
+accuracies = {level: figures[f"per_{level}"]["accuracy"] for level in ("speaker", "utterance")}
+rows = [[level, with_interval(each, True), amount(each["baseline"], True)] for level, each in accuracies.items()]
+table = markdown_table(["Per", "Gender", "No audio"], rows)
+write_section(given.results, "Gender alone", f"`--task gender`, trained on saa/train, tested on saa/test.\n\n{table}")
