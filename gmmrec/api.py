@@ -7,11 +7,12 @@
 import os
 from collections.abc import Iterable
 from dataclasses import fields
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gmmrec.corpus.datadir import read_data
-from gmmrec.corpus.inputs import is_waveform
+from gmmrec.corpus.inputs import is_one_input
 from gmmrec.corpus.paths import PathLike, Paths
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
@@ -22,7 +23,7 @@ from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.records import field_types
 from gmmrec.systems.assumed_rate import require_fitting_rate, with_assumed_rate
 from gmmrec.systems.base import Recogniser
-from gmmrec.systems.model import Model, load
+from gmmrec.systems.model import Model, as_model
 from gmmrec.systems.prediction import Prediction, predict_utterances
 
 if TYPE_CHECKING:
@@ -83,16 +84,15 @@ def predict(
     use_feats: bool = False,
     **runtime: Any,
 ) -> Prediction | list[Prediction]:
-    """One Prediction for a file, its bytes, or an array or tensor with its `rate`.
+    """One Prediction for a file (its path, its bytes, or open), or an array or tensor with its `rate`.
 
     A list for several of those, for a folder, script file or archive, and with channel="each". A recording that cannot
     be read gets the status `error`, and raises nothing.
     """
-    _refuse_swapped(inputs)
-    single = (
-        isinstance(inputs, str | bytes | os.PathLike | Utterance) or hasattr(inputs, "shape") or is_waveform(inputs)
-    )
-    model, where = _model(model), Runtime(**runtime)
+    if isinstance(inputs, Model) or isinstance(model, Real):
+        raise UsageError("the arguments are predict(audio, model, rate=HZ)")
+    single = is_one_input(inputs)
+    model, where = as_model(model), Runtime(**runtime)
     utterances = sources_for(model, gather_inputs([inputs] if single else inputs, rate), channel, use_feats, where)
     predictions = list(predict_utterances(model, utterances, where, per_speaker))
     is_collection = isinstance(inputs, str | os.PathLike) and (
@@ -119,9 +119,11 @@ def evaluate(
     from gmmrec.evaluation.outcomes import run_trial
     from gmmrec.evaluation.summary import Evaluation
 
-    model, where = _model(model), Runtime(**runtime)
+    model, where = as_model(model), Runtime(**runtime)
     utterances = sources_for(model, _utterances(data), channel, use_feats, where)
     if snr is not None:
+        if not (model.recogniser.front_end.reads_audio and all(utterance.audio for utterance in utterances)):
+            raise UsageError("noise cannot be added to ready-made features")
         noise = AddedNoise(snr)
         utterances = [utterance._replace(effect=noise) for utterance in utterances]
     return Evaluation(model, run_trial(model, utterances, where, allow_seen_speakers), snr)
@@ -156,15 +158,6 @@ def _with_config(
     if field_types(Recogniser.member(system).Settings)["front_end"] not in (Extractor, type(front_end)):
         raise UsageError(f"the system {system} has a front end of its own, so it takes no config")
     return others | {"front_end": front_end}
-
-
-def _refuse_swapped(inputs: Any) -> None:
-    if isinstance(inputs, Model):
-        raise UsageError("the audio comes first: predict(audio, model)")
-
-
-def _model(model: Model | PathLike) -> Model:
-    return model if isinstance(model, Model) else load(model)
 
 
 def _utterances(data: Data) -> list[Utterance]:

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import channel_option, feats_option, runtime_options, settings_option
+from gmmrec.cli.options import (
+    PLOT_FORMATS,
+    channel_option,
+    feats_option,
+    output_option,
+    runtime_options,
+    settings_option,
+)
 
 
 @click.command("benchmark")
@@ -30,11 +37,8 @@ from gmmrec.cli.options import channel_option, feats_option, runtime_options, se
     help="For classes. Ages in years rank by their mean absolute error.",
 )  # fmt: skip
 @click.option("--allow-seen-speakers", is_flag=True, help="Accept test speakers whose ids are also in train or dev.")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER",
-    help="For the tables, the report and the models. A rerun goes on from what it holds.",
-)  # fmt: skip
-@click.option("--plots", type=click.Choice(["pdf", "png", "svg"]), help="Also save the report's plots in FOLDER/plots.")
+@output_option("FOLDER", "For the tables, the report and the models. A rerun goes on from what it holds.")
+@click.option("--plot-format", "plots", type=PLOT_FORMATS, help="Also save the report's plots, in FOLDER/plots.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @channel_option
 @feats_option

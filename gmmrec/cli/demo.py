@@ -3,17 +3,13 @@ from pathlib import Path
 
 import click
 
+from gmmrec.cli.options import FOLDER
 from gmmrec.errors import UsageError
 from gmmrec.runtime.tables import csv_line, plain_table
 
 
 @click.command("demo")
-@click.option(
-    "--keep",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Keep the voices, their lists and label sheet, and the models here.",
-)
+@click.option("--keep", type=FOLDER, metavar="FOLDER", help="Keep the voices, their lists and sheet, and the models.")
 def command(keep: Path | None) -> None:
     """Run the whole Brno recipe, ML and MMI, on synthetic voices."""
     if keep and keep.exists() and any(keep.iterdir()):

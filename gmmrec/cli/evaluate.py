@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import FILE, channel_option, feats_option, runtime_options
+from gmmrec.cli.options import FILE, FOLDER, PLOT_FORMATS, channel_option, feats_option, runtime_options
 
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
@@ -35,10 +35,8 @@ def _spare_other_files(context: click.Context, parameter: click.Parameter, path:
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--hresults", is_flag=True, help="Print the summary of HTK's HResults -p instead.")
 @click.option("--report", type=FILE, metavar="FILE.html", callback=_spare_other_files, help="Also write a report.")
-@click.option(
-    "--plots", type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER", help="Save its plots here."
-)
-@click.option("--plot-format", type=click.Choice(["pdf", "png", "svg"]), default="pdf", show_default=True)
+@click.option("--plots", type=FOLDER, metavar="FOLDER", help="Save its plots here.")
+@click.option("--plot-format", type=PLOT_FORMATS, default="pdf", show_default=True)
 @click.option(
     "--noise-levels", default="20,10,5,0", show_default=True, metavar="DB,...", callback=_read_levels,
     help="The levels of the report's noise curve, each of which scores the data again; or none.",

@@ -2,14 +2,13 @@ from pathlib import Path
 
 import click
 
+from gmmrec.cli.options import output_option
+
 
 @click.command("export")
 @click.argument("model")
 @click.option("--to", "toolkit", required=True, type=click.Choice(["htk", "kaldi"]), help="The toolkit to write for.")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER",
-    help="The folder to write.",
-)  # fmt: skip
+@output_option("FOLDER", "The folder to write.")
 def command(model: str, toolkit: str, output: Path) -> None:
     """Write a GMM model for HTK or Kaldi.
 
@@ -17,7 +16,6 @@ def command(model: str, toolkit: str, output: Path) -> None:
     GMM per class. `gmmrec import FOLDER` reads either back.
     """
     from gmmrec.interop.exporting import export_model
-    from gmmrec.systems.model import load
 
-    export_model(load(model), output, toolkit)
+    export_model(model, output, toolkit)
     click.echo(f"wrote {output}", err=True)

@@ -3,23 +3,26 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import FILE, channel_option, feats_option, runtime_options, settings_option
+from gmmrec.cli.options import (
+    FILE,
+    channel_option,
+    feats_option,
+    kind_option,
+    output_option,
+    rate_option,
+    runtime_options,
+    settings_option,
+)
 
 
 @click.command("features")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="FOLDER",
-    help="The folder to write. It becomes a data directory.",
-)  # fmt: skip
+@output_option("FOLDER", "The folder to write. It becomes a data directory.")
 @click.option("--to", "toolkit", type=click.Choice(["htk", "kaldi"]), default="htk", show_default=True)
 @click.option("--model", metavar="MODEL", help="Use this model's front end.")
 @click.option("--config", "configs", multiple=True, type=FILE, help="Use this HCopy config or mfcc.conf.")
-@click.option(
-    "--rate", type=click.IntRange(1), metavar="HZ",
-    help="The rate to analyse at. [default: 8000; with an HCopy config, the audio's]",
-)  # fmt: skip
-@click.option("--features", "kind", metavar="KIND", help="An HTK parameter kind. [default: MFCC_0_D_A]")
+@rate_option
+@kind_option
 @settings_option
 @click.option("--compress", is_flag=True, help="Store lossily: HTK's _C, or Kaldi's CM.")
 @click.option("--checksum", is_flag=True, help="For HTK: add its checksum, _K.")

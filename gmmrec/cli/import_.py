@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import FILE, settings_option
+from gmmrec.cli.options import FILE, output_option, settings_option, spare_other_files
 from gmmrec.runtime.tables import printable
 
 
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@click.option("-o", "--output", required=True, type=Path, metavar="MODEL", help="The model file, or DATA with --mlf.")
+@output_option("MODEL", "The model file, or DATA with --mlf.", Path)
 @click.option(
     "--config", "configs", multiple=True, type=FILE,
     help="The HCopy config or mfcc.conf that made the features. Without it the model cannot score audio.",
@@ -45,8 +45,7 @@ def command(
 
     from gmmrec.interop.importing import import_model
 
-    if output.exists() and any(path.exists() and output.samefile(path) for path in (*map(Path, files), *configs)):
-        raise click.UsageError(f"{output} is one of the inputs: give another name to -o")
+    spare_other_files(output)
     model = import_model(*files, config=configs, task=task, rate=rate, settings=settings)
     model.save(output)
     classes = printable(", ".join(model.task.labels))

@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+PLOT_FORMATS = click.Choice(["pdf", "png", "svg"])
 
 model_option = click.option(
     "--model", default="default", metavar="MODEL", help="A model file, or a bundled model: default or accurate."
@@ -16,11 +18,24 @@ channel_option = click.option(
     "--channel", metavar="N|each", help="Take this channel, counted from 1, or each on its own. [default: mix down]"
 )
 feats_option = click.option("--use-feats", is_flag=True, help="Read feats.scp even where there is audio.")
+jobs_option = click.option(
+    "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]"
+)
+device_option = click.option(
+    "--device",
+    default="auto",
+    help="Where an encoder runs: cpu, cuda or cuda:N. [default: CUDA if there is one]",
+    show_default=False,
+)
+commands_option = click.option("--allow-commands", is_flag=True, help="Run the shell commands in wav.scp or feats.scp.")
+kind_option = click.option("--features", "kind", metavar="KIND", help="An HTK parameter kind. [default: MFCC_0_D_A]")
+rate_option = click.option(
+    "--rate", type=click.IntRange(1), metavar="HZ",
+    help="The rate to analyse at. [default: 8000; with an HCopy config, the audio's]",
+)  # fmt: skip
 
 _RUNTIME_OPTIONS = {
-    "jobs": click.option(
-        "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]"
-    ),
+    "jobs": jobs_option,
     "cache": click.option(
         "--no-cache",
         "cache",
@@ -30,13 +45,24 @@ _RUNTIME_OPTIONS = {
         help="Neither read nor write cached features.",
     ),
     "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
-    "device": click.option(
-        "--device", help="Where an encoder runs: cpu, cuda or cuda:N. [default: CUDA if there is one]"
-    ),
-    "allow_commands": click.option(
-        "--allow-commands", is_flag=True, help="Run the shell commands in wav.scp or feats.scp."
-    ),
+    "device": device_option,
+    "allow_commands": commands_option,
 }
+
+
+def output_option(metavar: str, description: str, kind: Any = FOLDER) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", required=True, type=kind, metavar=metavar, help=description)
+
+
+def spare_other_files(model: Path) -> None:
+    """With the model's name forgotten after -o, the next argument would be taken for it: a sheet, or a config."""
+    import zipfile
+
+    from gmmrec.runtime.archive import HEADER
+
+    is_taken = model.is_file() and model.stat().st_size and model.suffix != ".gmmrec"
+    if is_taken and not (zipfile.is_zipfile(model) and zipfile.Path(model, HEADER).exists()):
+        raise click.UsageError(f"{model} exists and is not a gmmrec model, so it is left as it is")
 
 
 def runtime_options(function: Callable[..., None]) -> Callable[..., None]:

@@ -38,8 +38,10 @@ def command(
     from gmmrec.systems.model import load
     from gmmrec.systems.prediction import predict_utterances
 
-    if per_speaker if style == "mlf" else n_best:
-        raise click.UsageError("--format mlf goes with --n-best, and the other formats with --per-speaker")
+    if n_best and style != "mlf":
+        raise click.UsageError("--n-best goes with --format mlf")
+    if per_speaker and style == "mlf":
+        raise click.UsageError("--per-speaker does not go with --format mlf, which lists files")
     loaded, where = load(model), Runtime(**runtime)
     utterances = sources_for(loaded, gather_inputs(inputs), channel, use_feats, where)
     if style == "mlf":

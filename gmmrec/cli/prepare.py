@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from gmmrec.cli.options import output_option
+
 LAYOUTS = (
     "sheet", "folders", "speechocean762", "cremad", "saa", "commonvoice", "timit", "agender", "elsdsr", "speechdat",
 )  # fmt: skip
@@ -10,14 +12,7 @@ LAYOUTS = (
 
 @click.command("prepare")
 @click.argument("source", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="DATA",
-    help="The data directory to write.",
-)
+@output_option("DATA", "The data directory to write.", Path)
 @click.option(
     "--audio",
     type=click.Path(file_okay=False),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from gmmrec.cli.options import model_option
+from gmmrec.cli.options import device_option, jobs_option, model_option
 from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.runtime.options import available_cores
 
@@ -20,8 +20,8 @@ from gmmrec.runtime.options import available_cores
 @click.option(
     "--max-minutes", type=click.FloatRange(0.001, 1440), default=120, metavar="N", help="The longest recording."
 )
-@click.option("--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]")
-@click.option("--device", default="auto", help="Where an encoder runs: cpu, cuda or cuda:N.")
+@jobs_option
+@device_option
 @click.option("--open", "open_page", is_flag=True, help="Open the page in a browser.")
 def command(
     model: str, host: str, port: int, allow_host: tuple[str, ...], max_mb: float, max_minutes: float,

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from gmmrec.cli.options import output_option
+
 
 def _read_parts(context: click.Context, parameter: click.Parameter, text: str | None) -> dict[str, float] | None:
     if text is None:
@@ -19,14 +21,7 @@ def _read_parts(context: click.Context, parameter: click.Parameter, text: str | 
 
 @click.command("split")
 @click.argument("data", nargs=-1, required=True, metavar="DATA...")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Where the parts go, each as a data directory.",
-)
+@output_option("FOLDER", "Where the parts go, each as a data directory.")
 @click.option(
     "--parts",
     metavar="NAME=SHARE,...",

@@ -4,7 +4,17 @@ from typing import Any
 
 import click
 
-from gmmrec.cli.options import FILE, channel_option, feats_option, runtime_options, settings_option
+from gmmrec.cli.options import (
+    FILE,
+    channel_option,
+    feats_option,
+    kind_option,
+    output_option,
+    rate_option,
+    runtime_options,
+    settings_option,
+    spare_other_files,
+)
 from gmmrec.errors import GmmrecError
 from gmmrec.systems.names import SYSTEMS
 
@@ -20,7 +30,7 @@ from gmmrec.systems.names import SYSTEMS
 @click.option(
     "--dev", multiple=True, metavar="DATA", help="Other speakers, to choose the best iteration and calibrate on."
 )
-@click.option("-o", "--output", required=True, type=FILE, metavar="MODEL", help="The model file to write.")
+@output_option("MODEL", "The model file to write.", FILE)
 @click.option("--mixtures", type=int, metavar="N", help="Gaussians per class. [default: 20, or 30 for ages]")
 @click.option("--passes", type=int, metavar="N", help="EM passes after each split. [default: until converged]")
 @click.option("--mmi", type=int, metavar="N", help="MMI iterations; 0 stops after ML. [default: 20]")
@@ -28,15 +38,12 @@ from gmmrec.systems.names import SYSTEMS
     "--priors", type=click.Choice(["natural", "equal"]),
     help="natural favours accuracy, equal favours mean recall. [default: natural; with --mmi 0 equal, as in HVite]",
 )  # fmt: skip
-@click.option("--features", "kind", metavar="KIND", help="An HTK parameter kind. [default: MFCC_0_D_A]")
+@kind_option
 @click.option(
     "--config", multiple=True, type=FILE,
     help="An HCopy config or mfcc.conf as the front end. With ready-made features, the one that made them.",
 )  # fmt: skip
-@click.option(
-    "--rate", type=click.IntRange(1), metavar="HZ",
-    help="The rate to analyse at. [default: 8000; with an HCopy config, the audio's]",
-)  # fmt: skip
+@rate_option
 @channel_option
 @feats_option
 @click.option("--encoder", metavar="NAME", help="For --system encoder: a Hugging Face id or a folder.")
@@ -51,6 +58,7 @@ def command(
     from gmmrec.api import train_with
     from gmmrec.runtime.options import Runtime
 
+    spare_other_files(output)
     folder = next(parent for parent in output.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Found out now, not after hours of training.
         raise GmmrecError(f"{output}: cannot write in {folder}")

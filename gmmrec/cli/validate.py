@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from gmmrec.cli.options import commands_option, jobs_option
+
 
 @click.command("validate")
 @click.argument("data", nargs=-1, required=True, metavar="DATA...")
@@ -16,8 +18,8 @@ import click
     help="Check that the recordings are there, but do not read them.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--allow-commands", is_flag=True, help="Run the shell commands in wav.scp.")
-@click.option("--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]")
+@commands_option
+@jobs_option
 def command(data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """List every problem of data directories, with its file and line, and sum up what they hold.
 

@@ -1,8 +1,11 @@
 """Whatever a user may hand over to be labelled, as utterances."""
 
+import logging
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterable
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +13,30 @@ import numpy as np
 
 from gmmrec.audio.sources import Encoded, Recording, Source, Waveform, capture
 from gmmrec.corpus.datadir import is_data_directory, read_data
-from gmmrec.corpus.paths import audio_files
+from gmmrec.corpus.paths import AUDIO_SUFFIXES, all_files
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 
+# What usually lies beside recordings, and so needs no mention.
+_COMPANIONS = {".csv", ".json", ".lab", ".md", ".pdf", ".phn", ".textgrid", ".tsv", ".txt", ".wrd", ".xlsx"}
 
-def is_waveform(item: Any) -> bool:
-    return isinstance(item, tuple) and len(item) >= 2 and hasattr(item[0], "shape")
+logger = logging.getLogger(__name__)
+
+
+def is_one_input(item: Any) -> bool:
+    """Whether `read_inputs` takes this as one input, though it may be iterable."""
+    return (
+        isinstance(item, str | os.PathLike | bytes | bytearray | Utterance)
+        or hasattr(item, "read")
+        or _is_samples(item)
+        or is_waveform(item)
+    )
 
 
 def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utterance]:
-    """Each input is an audio file, a folder of them, a data directory, "-", a file's bytes, or samples.
+    """Each input is an audio file, a folder of them, a data directory, "-", an open file, its bytes, or samples.
 
-    Samples are an array or tensor, with `rate`, or a tuple that starts with one and its rate.
+    Samples are an array, a tensor or a list of numbers, with `rate`, or a tuple that starts with one and its rate.
     """
     utterances: list[Utterance] = []
 
@@ -34,8 +48,10 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
             utterances.append(item)
         elif isinstance(item, Encoded):
             add(item.name, item)
-        elif isinstance(item, bytes):
-            add(str(number), Encoded(item))
+        elif isinstance(item, bytes | bytearray):
+            add(str(number), Encoded(bytes(item)))
+        elif hasattr(item, "read"):
+            add(name := str(getattr(item, "name", number)), capture(item, name))
         elif not isinstance(item, str | os.PathLike):
             add(str(number), _waveform(*item[:2]) if is_waveform(item) else _waveform(item, rate))
         elif item == "-":
@@ -44,16 +60,39 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
             add(os.fspath(item), Recording.parse(os.fspath(item)))
         elif is_data_directory(Path(item)):
             utterances += read_data([item])
-        elif files := audio_files(Path(item)):
-            for path in files:
-                add(str(path), Recording(str(path)))
         else:
-            raise DataError(f"{item}: the folder has no wav.scp and no audio files")
+            for path in _recordings_in(Path(item)):
+                add(str(path), Recording(str(path)))
     return utterances
 
 
+def _recordings_in(folder: Path) -> list[Path]:
+    files = sorted(all_files(folder))
+    suffixes = Counter(path.suffix.lower() for path in files)
+    if unknown := sorted(suffixes.keys() - AUDIO_SUFFIXES - _COMPANIONS):
+        counts = ", ".join(f"{suffix or 'no suffix'} ({suffixes[suffix]})" for suffix in unknown[:10])
+        logger.warning("%s: passed over %s; if those files are audio, give them by name", folder, counts)
+    if not (recordings := [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]):
+        raise DataError(f"{folder}: the folder has no wav.scp and no audio files")
+    return recordings
+
+
+def _is_samples(item: Any) -> bool:
+    if isinstance(item, list):
+        return bool(item) and isinstance(item[0], Real)
+    return hasattr(item, "shape") and getattr(getattr(item, "dtype", None), "kind", "f") not in "OU"  # Not paths.
+
+
+def is_waveform(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) >= 2 and _is_samples(item[0]) and not _is_several(item[1])
+
+
+def _is_several(item: Any) -> bool:
+    return isinstance(item, list) or getattr(item, "ndim", 0) > 0
+
+
 def _waveform(samples: Any, rate: Any) -> Waveform:
-    if not hasattr(samples, "shape"):
+    if not _is_samples(samples):
         raise UsageError(f"expected a path, bytes, or an array or tensor of samples, got {type(samples).__name__}")
     if rate is None:
         raise UsageError("samples need their rate: pass rate=, or a tuple (samples, rate)")

@@ -8,9 +8,9 @@ from pathlib import Path
 from gmmrec.audio.decoding import HEADERLESS_SUFFIXES
 
 AUDIO_SUFFIXES = {
-    ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".htk", ".m4a", ".mka", ".mp3", ".mp4",
-    ".nist", ".oga", ".ogg", ".opus", ".rf64", ".shn", ".sph", ".w64", ".wav", ".webm", ".wma", ".wv1",
-    *HEADERLESS_SUFFIXES,
+    ".3ga", ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".awb", ".caf", ".flac", ".htk", ".m4a", ".m4b",
+    ".mka", ".mkv", ".mov", ".mp3", ".mp4", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".shn", ".snd", ".sph", ".w64",
+    ".wav", ".wave", ".weba", ".webm", ".wma", ".wv1", *HEADERLESS_SUFFIXES,
 }  # fmt: skip
 _DEEPEST = 100
 _HITS_BEFORE_SCAN = 8

@@ -1,7 +1,6 @@
 """From a sheet, class folders or a public corpus to a data directory."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -12,8 +11,9 @@ from gmmrec.audio.reading import TELEPHONE_RATE, Reader
 from gmmrec.corpus.datadir import LABEL_LIST, is_data_directory
 from gmmrec.corpus.importers import IMPORTERS, recognise
 from gmmrec.corpus.importers.base import Entry, Findings, Request
-from gmmrec.corpus.importers.labelling import canonical, usable_labels
+from gmmrec.corpus.importers.labelling import canonical, read_gender_codes, usable_labels
 from gmmrec.corpus.importers.naming import with_ids
+from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.corpus.writing import as_id, check_vacant, lists_of, write_lists
 from gmmrec.errors import AudioError, DataError, UsageError, raise_problems
@@ -23,16 +23,16 @@ logger = logging.getLogger(__name__)
 
 
 def prepare(
-    source: str | os.PathLike[str],
-    output: str | os.PathLike[str],
+    source: PathLike,
+    output: PathLike,
     *,
-    audio: str | os.PathLike[str] | None = None,
+    audio: PathLike | None = None,
     layout: str | None = None,
     columns: Mapping[str, str] | None = None,
     gender_codes: Mapping[str, str] | None = None,
     speaker_pattern: str | None = None,
     prefix: str = "",
-    only: Mapping[str, Sequence[str]] | None = None,
+    only: Mapping[str, str | Sequence[str]] | None = None,
     pieces: float | None = None,
     encoding: str | None = None,
     worksheet: str | None = None,
@@ -66,9 +66,11 @@ def prepare(
     logger.info("reading %s as %s", start, layout)
     request = Request(start, Path(audio) if audio else None, columns or {}, encoding, worksheet, pattern)
     try:
-        entries = [entry for entry in IMPORTERS[layout](request) if _is_wanted(entry, only or {})]
-        entries = with_ids(_distinct(entries, request.findings), pattern, request.findings)
-        texts = usable_labels(entries, gender_codes or {}, request.findings)
+        wanted = {key: [texts] if isinstance(texts, str) else texts for key, texts in (only or {}).items()}
+        codes = read_gender_codes(gender_codes or {})
+        entries = [entry for entry in IMPORTERS[layout](request) if _is_wanted(entry, wanted, codes)]
+        entries = with_ids(_distinct(entries, codes, request.findings), pattern, request.findings)
+        texts = usable_labels(entries, codes, request.findings)
         utterances = _utterances(entries, texts, as_id(prefix), pieces, request)
     finally:
         request.findings.log()
@@ -79,19 +81,25 @@ def prepare(
     return utterances
 
 
-def _is_wanted(entry: Entry, only: Mapping[str, Sequence[str]]) -> bool:
+def _is_wanted(entry: Entry, only: Mapping[str, Sequence[str]], codes: Mapping[str, str]) -> bool:
+    """A label matches as it is written, or by what it means: f also keeps Female, and 30 keeps 30.0."""
     if unknown := only.keys() - entry.labels.keys():
         raise UsageError(f"--only: there is no label {min(unknown)}, only {', '.join(entry.labels)}")
-    return all(any(fnmatchcase(entry.labels[key].lower(), text.lower()) for text in only[key]) for key in only)
+
+    def matches(key: str, pattern: str) -> bool:
+        forms = ((text, canonical(key, text, codes) or text) for text in (entry.labels[key], pattern))
+        return any(fnmatchcase(label.lower(), wanted.lower()) for label, wanted in zip(*forms, strict=True))
+
+    return all(any(matches(key, pattern) for pattern in patterns) for key, patterns in only.items())
 
 
-def _distinct(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
+def _distinct(entries: Iterable[Entry], codes: Mapping[str, str], findings: Findings) -> list[Entry]:
     kept: dict[object, Entry] = {}
     problems = []
     for entry in entries:
         if (first := kept.setdefault((entry.audio, entry.start, entry.end), entry)) is entry:
             continue
-        if (first.speaker, _meanings(first)) == (entry.speaker, _meanings(entry)):
+        if (first.speaker, _meanings(first, codes)) == (entry.speaker, _meanings(entry, codes)):
             findings.add("repeated rows left out", entry.where)
         else:
             problems.append(f"{entry.where}: {entry.audio} is also at {first.where}, with another speaker or label")
@@ -99,8 +107,8 @@ def _distinct(entries: Iterable[Entry], findings: Findings) -> list[Entry]:
     return sorted(kept.values(), key=lambda entry: (str(entry.audio), entry.start, entry.end or 0))
 
 
-def _meanings(entry: Entry) -> dict[str, str]:
-    return {key: canonical(key, text) or text for key, text in entry.labels.items()}
+def _meanings(entry: Entry, codes: Mapping[str, str]) -> dict[str, str]:
+    return {key: canonical(key, text, codes) or text for key, text in entry.labels.items()}
 
 
 def _utterances(

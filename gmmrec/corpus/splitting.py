@@ -29,7 +29,7 @@ def split(
     parts: Mapping[str, float] | None = None,
     folds: int | None = None,
     ids: PathLike | None = None,
-    by: Sequence[str] = (),
+    by: str | Sequence[str] = (),
     seed: int = 0,
     allow_unnamed_speakers: bool = False,
     force: bool = False,
@@ -42,7 +42,7 @@ def split(
     """
     if sum(choice is not None for choice in (parts, folds, ids)) > 1:
         raise UsageError("give only one of parts, folds and ids")
-    sources = as_paths(data)
+    sources, by = as_paths(data), [by] if isinstance(by, str) else by
     utterances = read_data(sources)
     raise_problems(conflicting_labels(utterances) if len(sources) > 1 else [])
     if unknown := [key for key in by if not any(utterance.label(key) for utterance in utterances)]:

@@ -61,6 +61,8 @@ class Task:
 
     def classify(self, gender: str | None, age: Age | None, values: dict[str, str]) -> int:
         """The number of the group for these labels, or -1. An age beyond either end joins the nearest group."""
+        if self.years and age:  # The bands only serve the estimate, so a range counts by its middle.
+            age = Age(age.middle, age.middle)
         candidates = {
             number: group.ages
             for number, group in enumerate(self.groups)

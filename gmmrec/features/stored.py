@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple, cast
 import numpy as np
 
 from gmmrec.audio.commands import command_output
-from gmmrec.audio.sources import Recording
+from gmmrec.audio.sources import Recording, file_identity
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, DataError, UsageError
 from gmmrec.features.extractor import Extractor
@@ -95,6 +95,11 @@ def load_features(utterance: Utterance, extractor: Extractor, runtime: Runtime) 
             "give the audio, or use `gmmrec features --model`"
         )
     return np.ascontiguousarray(frames, np.float32)
+
+
+def entry_identity(entry: str) -> object:
+    """What changes when the features of a feats.scp entry may have; None for a command."""
+    return None if entry.endswith("|") else file_identity(_ENTRY.fullmatch(entry)["path"], entry)  # type: ignore[index]
 
 
 def without_audio(utterances: Sequence[Utterance]) -> list[Utterance]:

@@ -2,17 +2,17 @@
 
 import logging
 import math
-import os
 from pathlib import Path
 from typing import NamedTuple
 
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.features.frontend import FrontEnd
 from gmmrec.features.htk_kinds import USER, beyond_htk
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
 from gmmrec.features.stored import StoredFeatures, htk_kind
-from gmmrec.gmm.model import Hmm
-from gmmrec.interop.companion import COMPANION, Companion, fingerprint
+from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.interop.companion import Companion, fingerprint, read_companion
 from gmmrec.interop.htk_config import format_config
 from gmmrec.interop.htk_names import legal_names
 from gmmrec.interop.kaldi_config import format_kaldi_config
@@ -21,7 +21,7 @@ from gmmrec.interop.mixtures import Offsets, class_mixtures, class_offsets, gmm_
 from gmmrec.interop.mmf import ModelSet, format_mmf, read_mmf
 from gmmrec.runtime.files import write_text
 from gmmrec.runtime.tables import printable
-from gmmrec.systems.model import Model
+from gmmrec.systems.model import Model, as_model
 
 MMF = "models.mmf"
 _NO_OFFSET = 1e-9
@@ -36,29 +36,43 @@ class _Export(NamedTuple):
     advice: list[str]
 
 
-def export_model(model: Model, folder: str | os.PathLike[str], to: str) -> None:
+def export_model(model: Model | PathLike, folder: PathLike, to: str) -> None:
     """Write a model of the gmm system for `htk` or `kaldi`. Raises UsageError for what that toolkit cannot run."""
     if to not in ("htk", "kaldi"):
         raise UsageError(f"cannot export to {to!r}: choose htk or kaldi")
+    model = as_model(model)
     folder, recogniser, names = Path(folder), gmm_recogniser(model), legal_names(model.task.labels)
     export = (_for_htk if to == "htk" else _for_kaldi)(model, names)
     pairs = zip(names, model.task.labels, strict=True)
     advice = export.advice + [f"{name} is the class {printable(label)}." for name, label in pairs if name != label]
     files = export.mixtures | export.others | {"README.txt": "\n".join([*advice, ""])}
-    if not (folder / COMPANION).is_file() and (taken := [name for name in files if (folder / name).exists()]):
-        raise GmmrecError(f"{folder} already has {', '.join(taken)}, not from an export: choose another folder")
+    _check_folder(folder, list(files), tuple(export.mixtures))
     for name, text in files.items():
         write_text(folder / name, text)
-    if to == "htk":
-        written = {name: hmm.gmm for name, hmm in read_mmf(folder / MMF).hmms.items()}
-    else:
-        written = {name: read_kaldi_gmm(folder / file) for name, file in zip(names, export.mixtures, strict=True)}
+    written = _read_back(folder, tuple(export.mixtures))
     Companion(
         tuple(export.mixtures), export.offsets, fingerprint(written), model.task, recogniser.front_end,
         recogniser.scale, model.calibration, model.group_ages, model.provenance,
     ).save(folder)  # fmt: skip
     for line in advice:
         logger.info("%s", line)
+
+
+def _check_folder(folder: Path, files: list[str], mixture_files: tuple[str, ...]) -> None:
+    """Only an export of the same classes for the same toolkit is replaced, and only if its mixtures are as written."""
+    if not (earlier := read_companion(folder)):
+        if taken := [name for name in files if (folder / name).exists()]:
+            raise GmmrecError(f"{folder} already has {', '.join(taken)}, not from an export: choose another folder")
+    elif earlier.files != mixture_files:
+        raise GmmrecError(f"{folder} holds an export of {', '.join(earlier.files)}: choose another folder")
+    elif fingerprint(_read_back(folder, mixture_files)) != earlier.fingerprint:
+        raise GmmrecError(f"the models in {folder} have changed since their export: choose another folder")
+
+
+def _read_back(folder: Path, mixture_files: tuple[str, ...]) -> dict[str, Gmm]:
+    if mixture_files == (MMF,):
+        return {name: hmm.gmm for name, hmm in read_mmf(folder / MMF).hmms.items()}
+    return {Path(file).stem: read_kaldi_gmm(folder / file) for file in mixture_files}
 
 
 def _for_htk(model: Model, names: list[str]) -> _Export:

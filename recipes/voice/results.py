@@ -12,7 +12,7 @@ import numpy as np
 import gmmrec
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.sources import Recording
-from gmmrec.corpus.inputs import audio_files
+from gmmrec.corpus.paths import audio_files
 from gmmrec.evaluation.recipe import write_section
 from gmmrec.features.voice import analyse_voice
 from gmmrec.runtime.tables import markdown_table

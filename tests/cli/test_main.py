@@ -40,3 +40,14 @@ def test_an_unwritable_output_is_found_before_training(cli, voices):
     result = cli("train", voices / "train", "--task", "gender", "-o", voices / "train/wav.scp/m", status=1)
     assert "cannot write" in result.stderr
     assert "ML pass" not in result.stderr
+
+
+def test_a_model_replaces_only_a_model(cli, voices, synthetic, tmp_path):
+    (tmp_path / "labels.csv").write_text("file,sex")
+    for command in (
+        ["train", voices / "dev", "--task", "gender", "--mixtures", 1],
+        ["import", synthetic / "5_em5.mmf"],
+    ):
+        assert "left as it is" in cli(*command, "-o", tmp_path / "labels.csv", status=2).stderr
+        cli(*command, "-o", tmp_path / "model")
+    assert (tmp_path / "labels.csv").read_text() == "file,sex"

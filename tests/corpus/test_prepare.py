@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import gmmrec
 from gmmrec import read_data
 from gmmrec.cli.prepare import LAYOUTS
 from gmmrec.corpus.importers import IMPORTERS
@@ -121,3 +122,10 @@ def test_a_folder_for_each_class(cli, put, table):
 
 def test_the_help_lists_every_layout():
     assert tuple(IMPORTERS) == LAYOUTS
+
+
+def test_only_keeps_a_label_however_it_is_spelt(prepare, table):
+    sheet = "file,speaker,sex,age\na,a,F,23\nb,b,Female,23.0\nc,c,2,2\nd,d,m,3\n"
+    prepare(sheet, "a.wav b.wav c.wav d.wav", "--only", "gender=f", "--gender-code", "2=f")
+    assert list(table("data")) == ["a", "b", "c"]
+    assert [u.id for u in gmmrec.prepare("s.csv", "aged", only={"age": "23"})] == ["a", "b"]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gmmrec import read_data
+from gmmrec import read_data, split
 from gmmrec.corpus.folds import speaker_parts
 from gmmrec.corpus.utterance import Utterance
 
@@ -108,3 +108,7 @@ def test_recordings_whose_speakers_nobody_named_are_not_dealt(cli, put, how):
     assert "does not say who speaks" in folded.stderr
     cli("prepare", "s.csv", "--speaker-pattern", ".*", "-o", "named")  # Speakers that are called as their files.
     cli("split", "named", *how, "-o", "named-parts")
+
+
+def test_one_label_to_balance_needs_no_list():
+    assert [len(part) for part in split("d", "out", by="gender").values()] == [280, 40, 80]

@@ -314,3 +314,20 @@ def test_features_of_the_right_size_from_other_settings_are_refused(
 def test_static_features_with_a_record_serve_a_model_with_deltas(cli, voices, gender_model, tmp_path):
     cli("features", voices / "dev", "--features", "MFCC_0", "-o", tmp_path)
     assert_same_marks(*(decode(cli, gender_model, [data], tmp_path) for data in (tmp_path, voices / "dev")), 2e-2)
+
+
+def test_an_export_spares_models_that_were_trained_further(cli, gender_model, tmp_path):
+    for _ in range(2):
+        gmmrec.export_model(gender_model, tmp_path, "htk")
+    assert (
+        "holds an export of models.mmf" in cli("export", gender_model, "--to", "kaldi", "-o", tmp_path, status=1).stderr
+    )
+    mmf = tmp_path / "models.mmf"
+    mmf.write_text(further := re.sub(r"(<MEAN> 39\n) \S+", r"\1 0.5", mmf.read_text(), count=1))
+    assert "have changed" in cli("export", gender_model, "--to", "htk", "-o", tmp_path, status=1).stderr
+    assert mmf.read_text() == further
+
+
+def test_noise_for_features_is_refused_once(cli, gender_model, htk_data):
+    said = cli("evaluate", gender_model, htk_data, "--snr", 5, status=2).stderr
+    assert said.count("noise cannot be added") == 1

@@ -8,15 +8,17 @@ from gmmrec.corpus.writing import as_id
 from gmmrec.errors import UsageError, raise_problems
 
 
-def canonical(key: str, text: str) -> str | None:
+def canonical(key: str, text: str, gender_codes: Mapping[str, str]) -> str | None:
     """A label as lists hold it; None if it is no gender or no possible age."""
+    if key == "gender" and text.lower() in gender_codes:
+        return gender_codes[text.lower()]
     try:
         return str(PARSERS.get(key, as_id)(text))
     except ValueError:
         return None
 
 
-def _gender_codes(codes: Mapping[str, str]) -> dict[str, str]:
+def read_gender_codes(codes: Mapping[str, str]) -> dict[str, str]:
     try:
         return {code.lower(): parse_gender(gender) for code, gender in codes.items()}
     except ValueError as error:
@@ -31,8 +33,7 @@ def usable_labels(
     texts = {}
     for key in keys:
         given = [entry.labels.get(key, "") for entry in entries]
-        codes = _gender_codes(gender_codes) if key == "gender" else {}
-        meanings = {text: codes.get(text.lower()) or canonical(key, text) for text in set(given)}
+        meanings = {text: canonical(key, text, gender_codes) for text in set(given)}
         known = _speakers_labels(entries, key, [meanings[text] for text in given], findings)
         texts[key] = [meanings[text] or "" for text in given]
         for number, (entry, text) in enumerate(zip(entries, given, strict=True)):
