@@ -46,16 +46,19 @@ class Criterion:
     scale: float
     log_priors: np.ndarray  # (C,)
     weights: np.ndarray  # (C,) of an utterance of each class
+    costs: np.ndarray | None = None  # (C, C) of each answer for each true class; by default 1 for a wrong one.
 
     def class_scores(self, viterbi: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return self.scale * viterbi / lengths[:, None] + self.log_priors
 
     def tally(self, scores: np.ndarray, batch: Batch) -> np.ndarray:
-        """Summable: the objective's numerator and denominator, then the weight of the right answers and of all."""
-        weights = self.weights[batch.labels]
-        own = log_softmax(scores)[np.arange(len(batch)), batch.labels]
-        right = scores.argmax(axis=1) == batch.labels
-        return np.array([weights * batch.lengths @ own, weights @ batch.lengths, weights @ right, weights.sum()])
+        """Summable: numerators, then denominators, of the objective, the accuracy and the expected cost."""
+        weights, logs = self.weights[batch.labels], log_softmax(scores)
+        costs = 1 - np.eye(len(self.weights)) if self.costs is None else self.costs
+        own, right = logs[np.arange(len(batch)), batch.labels], scores.argmax(axis=1) == batch.labels
+        values = np.array([own, right, (np.exp(logs) * costs[batch.labels]).sum(axis=1)])
+        shares = np.array([weights * batch.lengths, weights, weights])
+        return np.array([(shares * values).sum(axis=1), shares.sum(axis=1)])
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,12 @@ class Iteration:
     accuracy: float
     dev_objective: float | None = None
     dev_accuracy: float | None = None
+    dev_cost: float | None = None
+
+    @property
+    def merit(self) -> float:
+        # On new speakers the objective falls from overconfidence while the answers still improve. The cost does not.
+        return self.objective if self.dev_cost is None else -self.dev_cost
 
 
 @dataclass(frozen=True)
@@ -104,18 +113,18 @@ def _tally(viterbi: ViterbiScorer, criterion: Criterion, batch: Batch) -> np.nda
     return criterion.tally(criterion.class_scores(viterbi(batch), batch.lengths), batch)
 
 
-def measure(shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion) -> tuple[float, float]:
-    """The objective and the accuracy."""
+def measure(shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion) -> list[float]:
+    """The objective, the accuracy and the expected cost."""
     return _ratios(shards.sum(partial(_tally, ViterbiScorer(hmms), criterion)))
 
 
-def _ratios(tally: np.ndarray) -> tuple[float, float]:
-    return float(tally[0] / tally[1]), float(tally[2] / tally[3])
+def _ratios(tally: np.ndarray) -> list[float]:
+    return (tally[0] / tally[1]).tolist()
 
 
 def collect(
     shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion
-) -> tuple[list[tuple[Statistics, Statistics]], tuple[float, float]]:
+) -> tuple[list[tuple[Statistics, Statistics]], list[float]]:
     """Each class's numerator and denominator statistics, with what `measure` would return."""
     viterbi = ViterbiScorer(hmms)
     totals = shards.sum(partial(_accumulate, viterbi, criterion))
@@ -162,7 +171,7 @@ def train_mmi(
     settings: MmiSettings,
     state: MmiState,
 ) -> Iterator[MmiState]:
-    """Yield the state after each iteration. `best` has the highest objective, on `dev` if there is one."""
+    """Yield the state after each iteration. `best` has the least cost on `dev`, or else the highest objective."""
     yield state
     for number in range(len(state.iterations), settings.mmi + 1):
         hmms = following = state.hmms
@@ -177,7 +186,7 @@ def train_mmi(
             )
         else:
             figures = measure(shards, hmms, criterion)
-        iterations = (*state.iterations, Iteration(*figures, *(measure(dev, hmms, criterion) if dev else ())))
-        best = max(range(number + 1), key=lambda n: iterations[n].dev_objective or iterations[n].objective)
+        iterations = (*state.iterations, Iteration(*figures[:2], *(measure(dev, hmms, criterion) if dev else ())))
+        best = max(range(number + 1), key=lambda n: iterations[n].merit)
         state = MmiState(following, hmms if best == number else state.best, best, iterations)
         yield state

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from gmmrec.corpus.task import Task
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.frontend import FrontEnd
 from gmmrec.gmm.ml import MlSettings, MlState, train_ml
@@ -53,6 +54,8 @@ class GmmRecogniser(Recogniser):
             raise ValueError(
                 f"the front end, mixtures and priors do not fit together (dimensions {sorted(dimensions)})"
             )
+        if self.scale <= 0:
+            raise ValueError(f"the scale of the scores must be positive, got {self.scale}")
 
     @classmethod
     def train(cls, job: TrainingJob) -> Trained:
@@ -60,6 +63,8 @@ class GmmRecogniser(Recogniser):
         shards = job.train.shards()
         ml = job.checkpoint.follow("ml", MlState, lambda saved: _ml_steps(job, shards, saved))
         criterion = choose_criterion(ml, settings.discriminative, job.equal_priors)
+        if job.task.groups_have_ages:
+            criterion = replace(criterion, costs=_age_costs(job.task))
         mmi = MmiState(ml.hmms, ml.hmms)
         if settings.discriminative.mmi:
             start = mmi
@@ -104,6 +109,12 @@ def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | No
     return Criterion(settings.scale(classes), np.log(priors), weights)
 
 
+def _age_costs(task: Task) -> np.ndarray:
+    """1 for a wrong group, and 1 more for each decade between the groups' middles."""
+    middles = np.array([group.ages for group in task.groups]).mean(axis=1)
+    return 1 - np.eye(len(middles)) + abs(middles - middles[:, None]) / 10
+
+
 def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) -> Iterator[MlState]:
     settings = job.settings.ml_settings(job.task.groups_have_ages)
     for state in train_ml(shards, len(job.task.groups), settings, saved):
@@ -134,7 +145,9 @@ def _mmi_steps(
     for state in train_mmi(shards, dev, criterion, ml.floors, job.settings.discriminative, start):
         if state.iterations:
             last = state.iterations[-1]
-            on_dev = f"; dev objective {last.dev_objective:.4f}, accuracy {last.dev_accuracy:.1%}" if dev else ""
-            figures = f"objective {last.objective:.4f}, accuracy {last.accuracy:.1%}{on_dev}"
+            figures = f"objective {last.objective:.4f}, accuracy {last.accuracy:.1%}"
+            if dev:
+                figures += f"; dev objective {last.dev_objective:.4f}, accuracy {last.dev_accuracy:.1%}"
+                figures += f", expected cost {last.dev_cost:.4f}"
             job.logger.info("MMI iteration %d: %s", len(state.iterations) - 1, figures)
         yield state

@@ -16,6 +16,7 @@ given = read_arguments(
     __doc__,
     parts=(["start", "commands", "systems"], "the tables to measure"),
     systems=(["gmm:gender", "gmm:age5", "ubm:age", "svm:agegender4", "snmf:age25", "vowel-elm:age25"], "SYSTEM:TASK"),
+    large=(["gmm:gender", "ubm:age"], "those of them to train on ten times the corpus too"),
 )
 work, clip = given.work, given.work / "clip.wav"
 trains = given.train, repeated(given.train, 10, work / "train10")
@@ -105,10 +106,13 @@ def systems() -> None:
     rows, model = [], work / "system.gmmrec"
     for system, task in (name.split(":") for name in given.systems):
         command = ["train", "--system", system, "--task", task, "--no-cache", "-o", model]
-        large, small = (run([*GMMREC, *command, data]) for data in reversed(trains))
+        large = run([*GMMREC, *command, trains[1]]) if f"{system}:{task}" in given.large else None
+        small = run([*GMMREC, *command, trains[0]])
         predict = [*GMMREC, "predict", "--model", model, "--no-cache"]
         one, speeds = median_run([*predict, clip]).seconds, [run([*predict, data]).seconds for data in tests]
-        trained = [f"{done.seconds:.0f} s, {done.megabytes:,.0f} MB" for done in (small, large)]
+        trained = [
+            f"{done.seconds:.0f} s, {done.megabytes:,.0f} MB" if done else "not timed" for done in (small, large)
+        ]
         labelled = [f"{3600 * hours * times / taken:,.0f}" for times, taken in zip((1, 10), speeds, strict=True)]
         rows.append([system, task, *trained, f"{one:.2f} s", *labelled])
         print(rows[-1], file=sys.stderr)

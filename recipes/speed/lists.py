@@ -51,6 +51,4 @@ if __name__ == "__main__":
                 done = run(command)
                 rows.append([layout, job, f"{done.seconds:.1f}", f"{done.megabytes:.0f}"])
     method = f"{count:,} utterances of {count // TAKES:,} speakers; whole processes. Every audio path is looked up."
-    publish(
-        "Long lists", method, ["utterances are", "job", "seconds", "MB"], rows, "The aim is under 15 s and 1500 MB."
-    )
+    publish("Long lists", method, ["utterances are", "job", "seconds", "MB"], rows)

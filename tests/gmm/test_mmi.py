@@ -34,7 +34,7 @@ def objective(parameters, batch):
 def test_statistics_are_the_gradient_of_the_objective(random_gmm):
     random, shards = np.random.default_rng(0), overlapping_classes(1, 9)
     batch, gmms = shards.items[0], [random_gmm(random, 2, 3) for _ in range(3)]
-    pairs, (reported, _) = collect(shards, [Hmm(gmm, 0.1) for gmm in gmms], CRITERION)
+    pairs, (reported, *_) = collect(shards, [Hmm(gmm, 0.1) for gmm in gmms], CRITERION)
     parameters = [[gmm.weights.copy(), gmm.means.copy(), gmm.variances.copy()] for gmm in gmms]
     weighted_frames = CRITERION.weights[batch.labels] @ batch.lengths
     assert reported == pytest.approx(objective(parameters, batch) * CRITERION.scale / weighted_frames, rel=1e-5)
@@ -94,11 +94,18 @@ def test_objective_rises_and_all_three_kinds_of_parameter_move():
 
 
 def test_dev_picks_the_iteration():
-    states = run(overlapping_classes(3), mmi=25, mmi_smoothing=0)
-    best = int(np.argmax([done.dev_objective for done in states[-1].iterations]))
+    states = run(overlapping_classes(3).derive(lambda batch: batch.labelled(2 - batch.labels)), mmi=25)
+    best = int(np.argmin([done.dev_cost for done in states[-1].iterations]))
     assert best < 25
     assert states[-1].best_iteration == best
     assert states[-1].best is states[best].hmms
+
+
+def test_the_expected_cost_matches_a_worked_example():
+    batch = Batch.of([np.zeros((5, 1)), np.zeros((9, 1))]).labelled(np.array([0, 1]))
+    criterion = Criterion(1, np.zeros(2), np.array([1.0, 3.0]), np.array([[0.0, 10.0], [2.0, 0.0]]))
+    sums, totals = criterion.tally(np.log([[0.8, 0.2], [0.5, 0.5]]), batch)
+    assert sums[2] / totals[2] == pytest.approx((1 * 0.2 * 10 + 3 * 0.5 * 2) / 4)
 
 
 def test_overshooting_steps_are_damped():
