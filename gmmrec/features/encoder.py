@@ -69,7 +69,7 @@ class EncoderFrontEnd(Extractor):
 
         cut = [list(speech_windows(signal)) for signal in signals]
         sums = iter(pool_windows(self, [window for windows in cut for window in windows], runtime))
-        rows = [np.sum([next(sums) for _ in windows], axis=0, dtype=np.float32) for windows in cut]
+        rows = [np.array([next(sums) for _ in windows], np.float32).sum(axis=0) for windows in cut]
         return [row[None] if row.any() else np.empty((0, 0), np.float32) for row in rows]
 
 

@@ -37,6 +37,10 @@ class EncoderRecogniser(Recogniser):
         backend, held_out = train_backend(job, _sums, _vectors, job.settings.backend)
         return Trained(cls(job.settings.front_end, backend), held_out)
 
+    @property
+    def class_count(self) -> int:
+        return self.backend.class_count
+
     def evidence(self, batch: Batch) -> np.ndarray:
         return _sums(batch)
 

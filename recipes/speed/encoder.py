@@ -25,7 +25,7 @@ utterances = gmmrec.read_data([arguments.data])[: arguments.utterances]
 waveforms = [
     samples
     for u in utterances
-    for _, samples, _ in cut(Reader(16000, print).blocks(u.audio), 16000, [(u.start, u.end)])
+    for _, samples, _ in cut(Reader(16000, lambda warning: None).blocks(u.audio), 16000, [(u.start, u.end)])
 ]
 
 

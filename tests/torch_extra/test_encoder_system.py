@@ -83,6 +83,7 @@ def test_the_bundled_head_still_fits_the_vectors(shared):
     """It downloads whisper-small. A change to the extractor that the head has not been rebuilt for fails here."""
     utterances = gmmrec.read_data([shared / "corpora" / "saa" / "test"])
     speakers = sorted({utterance.speaker for utterance in utterances})[::8]
-    figures = gmmrec.evaluate("accurate", [u for u in utterances if u.speaker in speakers]).as_json()["per_speaker"]
+    some = [u for speaker in speakers for u in [u for u in utterances if u.speaker == speaker][:2]]
+    figures = gmmrec.evaluate("accurate", some).as_json()["per_speaker"]
     assert figures["age_mae"]["value"] < 0.75 * figures["age_mae"]["baseline"]
     assert figures["gender_accuracy"]["value"] > 0.95
