@@ -1,7 +1,6 @@
 """The right answers for a task, read from the utterances' labels."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gmmrec.corpus.labels import GENDERS, PARSERS, parse_age, parse_gender
+from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
@@ -47,7 +47,7 @@ class Targets:
         return pools.ravel(), self[first]
 
 
-def resolve_task(name: str | os.PathLike[str], utterances: Sequence[Utterance]) -> Task:
+def resolve_task(name: PathLike, utterances: Sequence[Utterance]) -> Task:
     """The task that `--task NAME` means for this data."""
     if name == "age":
         genders = set(read_labels(utterances, "gender", parse_gender, None))

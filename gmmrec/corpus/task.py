@@ -1,13 +1,13 @@
 """What is to be recognised: classes defined by gender, age or any other label, and perhaps the age in years."""
 
 import math
-import os
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
 from gmmrec.corpus.labels import GENDERS, Age, parse_age, parse_gender
 from gmmrec.corpus.lists import numbered_lines
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import DataError, UsageError
 
 GROUPINGS = Path(__file__).parent / "groupings"
@@ -81,7 +81,7 @@ def builtin_groupings() -> list[str]:
     return sorted(path.stem for path in GROUPINGS.glob("*.txt"))
 
 
-def find_grouping(name: str | os.PathLike[str]) -> Task | None:
+def find_grouping(name: PathLike) -> Task | None:
     """A grouping of gmmrec's own, or one in a file."""
     if str(name) in builtin_groupings():
         return read_grouping(GROUPINGS / f"{name}.txt")

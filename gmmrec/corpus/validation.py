@@ -1,15 +1,17 @@
 """Checking data directories for everything that would stop training, or quietly spoil it."""
 
+import hashlib
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS
 from gmmrec.audio.reading import TELEPHONE_RATE, AudioFacts, Reader
-from gmmrec.audio.sources import Command, Source
+from gmmrec.audio.sources import Command, Recording, Source
 from gmmrec.corpus.census import Census, take_census
 from gmmrec.corpus.datadir import FEATURES_ENTRY, DataDirectory, read_directories
 from gmmrec.corpus.labels import PARSERS
@@ -157,7 +159,7 @@ def _check_audio(
         except DataError as error:
             found.problems.append(f"{where(command)}: {error}")
             users = {source: pairs for source, pairs in users.items() if not isinstance(source, Command)}
-    sources, measured, seconds = list(users), [], 0.0
+    sources, measured, seconds = list(users), dict[Source, AudioFacts](), 0.0
     with ThreadPoolExecutor(jobs) as pool:
         batches = (sources[at : at + _FILES_IN_FLIGHT] for at in range(0, len(sources), _FILES_IN_FLIGHT))
         results = (result for batch in batches for result in pool.map(measure, batch))
@@ -170,11 +172,28 @@ def _check_audio(
                 continue
             if not facts.peak:
                 found.warnings.append(f"{where(source)}: {source} is digital silence")
-            measured.append(facts)
+            measured[source] = facts
             seconds += sum(_length(directory, utterance, facts, found) for directory, utterance in users[source])
+    for copy, original in _copies(measured):
+        speakers = [{utterance.speaker for _, utterance in users[source]} for source in (copy, original)]
+        (found.warnings if speakers[0] & speakers[1] else found.problems).append(
+            f"{where(copy)}: {copy} is a copy of {original}, by {min(speakers[1])}"
+        )
     found.hours = seconds / 3600 if measured else None
-    found.rates = dict(sorted(Counter(facts.rate for facts in measured).items()))
-    found.channels = dict(sorted(Counter(facts.channels for facts in measured).items()))
+    found.rates = dict(sorted(Counter(facts.rate for facts in measured.values()).items()))
+    found.channels = dict(sorted(Counter(facts.channels for facts in measured.values()).items()))
+
+
+def _copies(measured: Mapping[Source, AudioFacts]) -> Iterator[tuple[Source, Source]]:
+    """Files with the bytes of an earlier one. Only those that match another in length and peak are read again."""
+    alike = Counter(measured.values())
+    originals: dict[object, Recording] = {}
+    for source, facts in measured.items():
+        if alike[facts] > 1 and facts.peak and isinstance(source, Recording) and Path(source.path).is_file():
+            with Path(source.path).open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").digest()
+            if (original := originals.setdefault((content, source.channel), source)).path != source.path:
+                yield source, original
 
 
 def _length(directory: DataDirectory, utterance: Utterance, facts: AudioFacts, found: Validation) -> float:

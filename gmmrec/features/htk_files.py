@@ -1,12 +1,12 @@
 """HTK parameter files: plain, compressed (_C) and checksummed (_K)."""
 
 import io
-import os
 import struct
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import AudioError
 from gmmrec.features.htk_kinds import Kind
 
@@ -25,7 +25,7 @@ class Parameters(NamedTuple):
     frame_seconds: float
 
 
-def read_parameters(path: str | os.PathLike[str]) -> Parameters:
+def read_parameters(path: PathLike) -> Parameters:
     """Raises AudioError."""
     try:
         with open(path, "rb") as stream:  # noqa: PTH123

@@ -1,12 +1,12 @@
 """What the names of another toolkit's models mean: female, male, age20_29, or just a label."""
 
 import logging
-import os
 import re
 from collections.abc import Sequence
 from itertools import combinations
 
 from gmmrec.corpus.labels import parse_age, parse_gender
+from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.targets import MAX_CLASSES
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.errors import DataError, UsageError
@@ -31,7 +31,7 @@ def meaning(name: str) -> Group | None:
 
 
 def task_for(
-    names: Sequence[str], given: Task | str | os.PathLike[str] | None = None, partial: bool = False
+    names: Sequence[str], given: Task | PathLike | None = None, partial: bool = False
 ) -> tuple[Task, list[str]]:
     """The task of models with these names, and the name for each of its classes in turn.
 

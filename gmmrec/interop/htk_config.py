@@ -2,12 +2,12 @@
 
 import logging
 import math
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 from gmmrec.corpus.lists import numbered_lines
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import DataError, UsageError, raise_problems
 from gmmrec.features.frontend import FrontEnd
 from gmmrec.features.htk_files import TICKS_PER_SECOND
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_config(
-    *paths: str | os.PathLike[str], rate: int | None = None, kind: Kind | None = None, audio_rate: int | None = None
+    *paths: PathLike, rate: int | None = None, kind: Kind | None = None, audio_rate: int | None = None
 ) -> FrontEnd:
     """The front end that HCopy would run with these files, a later one overriding an earlier. Raises DataError.
 
@@ -93,7 +93,7 @@ def states_rate(*paths: Path) -> bool:
     return bool(_field_value("rate", settings["SOURCERATE"][0]))
 
 
-def read_storage(*paths: str | os.PathLike[str]) -> tuple[bool, bool]:
+def read_storage(*paths: PathLike) -> tuple[bool, bool]:
     """Whether HCopy would compress its files, and whether it would add checksums."""
     settings = {"SAVECOMPRESSED": ("F", ""), "SAVEWITHCRC": ("T", "")}
     for path in paths:

@@ -48,9 +48,7 @@ def import_data(
             problems.append(f"{where}: {error}")
     raise_problems(problems)
     if not speaker_mask:
-        logger.warning(
-            "without --speaker-mask each file counts as a speaker: one in both train and test goes unnoticed"
-        )
+        logger.warning("without --speaker-mask each file counts as a speaker, and `gmmrec split` refuses the data")
     meant, names = task_for(sorted(set(labels.values())), task, partial=True)
     meanings = {name: _labels_of(group) for name, group in zip(names, meant.groups, strict=True)}
     lists = lists_of(utterances)

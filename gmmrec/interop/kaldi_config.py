@@ -1,12 +1,12 @@
 """Kaldi's mfcc.conf as front-end settings, and back."""
 
-import os
 import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gmmrec.corpus.lists import numbered_lines
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import DataError, UsageError, raise_problems
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
 from gmmrec.runtime.records import field_types
@@ -20,12 +20,12 @@ _WITHOUT_EFFECT = (
 _FIXED = {"vtln_warp": r"1(\.0*)?", "channel": "-1"}
 
 
-def is_kaldi_config(path: str | os.PathLike[str]) -> bool:
+def is_kaldi_config(path: PathLike) -> bool:
     """An mfcc.conf with only comments is a valid one; an HTK config cannot be."""
     return all(line.startswith(("--", "#")) and "#include" not in line for _, line in numbered_lines(Path(path)))
 
 
-def read_kaldi_config(*paths: str | os.PathLike[str]) -> KaldiFrontEnd:
+def read_kaldi_config(*paths: PathLike) -> KaldiFrontEnd:
     """What compute-mfcc-feats would compute with these files. Raises DataError."""
     kinds = {name: kind for name, kind in field_types(KaldiFrontEnd).items() if name not in _OF_LATER_PROGRAMS}
     changes: dict[str, Any] = {}

@@ -1,12 +1,12 @@
 """Kaldi's diagonal GMMs (<DiagGMM>): text and binary in, text out."""
 
 import io
-import os
 import re
 from pathlib import Path
 
 import numpy as np
 
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import ModelError
 from gmmrec.features.htk_files import MAX_DIMENSION
 from gmmrec.features.kaldi_files import BINARY, read_binary, read_text
@@ -21,7 +21,7 @@ def is_kaldi_model(start: bytes) -> bool:
     return start.startswith(BINARY) or bool(_STARTS.match(start))
 
 
-def read_kaldi_gmm(path: str | os.PathLike[str]) -> Gmm:
+def read_kaldi_gmm(path: PathLike) -> Gmm:
     """Raises ModelError."""
     try:
         return _parse(read_model_file(Path(path)))

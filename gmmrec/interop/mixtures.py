@@ -6,12 +6,12 @@ carry the transitions and the prior, and map one to one onto them, so nothing is
 
 import logging
 import math
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
@@ -24,7 +24,7 @@ from gmmrec.systems.gmm import GmmRecogniser
 from gmmrec.systems.model import Model
 from gmmrec.systems.provenance import Provenance
 
-TaskName = Task | str | os.PathLike[str] | None
+TaskName = Task | PathLike | None
 _NEUTRAL_EXIT = 0.005  # For bare mixtures. The same in every class, it changes no decision.
 
 logger = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gmmrec.corpus.lists import numbered_lines
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import DataError
 from gmmrec.features.htk_strings import STRING, quote, unquote
 
@@ -90,7 +91,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     )
 
 
-def read_mlf(path: str | os.PathLike[str]) -> list[Transcription]:
+def read_mlf(path: PathLike) -> list[Transcription]:
     """Raises DataError."""
     lines = numbered_lines(Path(path))
     if next(lines, (0, ""))[1].upper() != HEADER:

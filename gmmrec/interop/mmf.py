@@ -1,7 +1,6 @@
 """HTK model files (MMFs) of one-state HMMs: text and binary in, text out."""
 
 import logging
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import ModelError
 from gmmrec.features.htk_files import MAX_DIMENSION
 from gmmrec.features.htk_kinds import BASES, USER, Kind
@@ -37,7 +37,7 @@ class ModelSet:
     variance_floor: np.ndarray | None = None  # (D,)
 
 
-def read_mmf(*paths: str | os.PathLike[str]) -> ModelSet:
+def read_mmf(*paths: PathLike) -> ModelSet:
     """Read files in turn, as HTK's -H options do: `macros`, then `hmmdefs`. Raises ModelError."""
     parser = _Parser()
     for path in paths:

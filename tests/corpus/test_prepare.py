@@ -129,3 +129,9 @@ def test_only_keeps_a_label_however_it_is_spelt(prepare, table):
     prepare(sheet, "a.wav b.wav c.wav d.wav", "--only", "gender=f", "--gender-code", "2=f")
     assert list(table("data")) == ["a", "b", "c"]
     assert [u.id for u in gmmrec.prepare("s.csv", "aged", only={"age": "23"})] == ["a", "b"]
+
+
+@pytest.mark.parametrize(("column", "named"), [("id", False), ("speaker", True)])
+def test_ids_that_only_name_files_are_not_taken_for_speakers(prepare, column, named):
+    prepare(f"{column},age\nann_1,30\nann_2,30\n7,40\n", "ann_1.wav ann_2.wav 007.wav")
+    assert [u.speaker_named for u in read_data("data")] == [named] * 3

@@ -53,3 +53,12 @@ def test_two_directories(put):
 def test_the_example_is_sound():
     found = validate(Path(__file__).parents[2] / "lists" / "example")
     assert (found.census.speakers, found.problems, found.warnings) == (6, [], [])
+
+
+def test_a_copy_of_a_file_under_another_speaker_is_a_problem(cli, put):
+    lists = {"d/wav.scp": "a a.wav\nb b.wav\nc c.wav\nd d.wav\n", "d/utt2spk": "a ann\nb ann\nc cy\nd di\n"}
+    put(lists | {"a.wav": 1, "b.wav": 1, "c.wav": 1, "d.wav": 2})
+    result = cli("validate", "d", status=1)
+    assert "d/wav.scp:2: " in result.stderr
+    assert "c.wav is a copy of" in result.stdout
+    assert "problems: 1" in result.stdout

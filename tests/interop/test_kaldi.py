@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 import gmmrec
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
+from gmmrec.features.stored_origin import write_origin
 from gmmrec.gmm.model import Gmm
 from gmmrec.interop.configs import read_front_end
 from gmmrec.interop.importing import import_model
 from gmmrec.interop.kaldi_config import format_kaldi_config, read_kaldi_config
 from gmmrec.interop.kaldi_gmm import format_kaldi_gmm, read_kaldi_gmm
-from gmmrec.interop.mixtures import class_offsets
+from gmmrec.interop.mixtures import assemble, class_offsets
 from gmmrec.interop.mlf import read_mlf
 from gmmrec.runtime.batch import Batch
 
@@ -137,3 +138,21 @@ def test_configs(tmp_path):
     path.write_text("--use_energy=false\n--vtln-warp=0.9\n")
     with pytest.raises(gmmrec.DataError, match=r"mfcc.conf:2: --vtln-warp=0.9 is not supported"):
         read_kaldi_config(path)
+
+
+@pytest.mark.parametrize(
+    ("made", "wanted", "usable"),
+    [
+        ({}, {"delta_order": 2, "subtract_mean": True, "dither": 0.0}, True),
+        ({"subtract_mean": True}, {}, False),
+        ({}, {"low_freq": 300.0}, False),
+        ({}, {"cmn_window": 300}, False),
+    ],
+)
+def test_recorded_features_serve_a_model_that_only_adds_steps(tmp_path, made, wanted, usable):
+    kaldiio.save_ark(str(tmp_path / "feats.ark"), {"a": np.random.default_rng(0).random((50, 13), np.float32)})
+    write_origin(tmp_path / "feats.ark", KaldiFrontEnd(**made))
+    front_end = KaldiFrontEnd(**wanted)
+    gmm = Gmm(np.ones(1), np.zeros((1, front_end.dimension)), np.ones((1, front_end.dimension)))
+    (answer,) = gmmrec.predict(tmp_path / "feats.ark", assemble({"f": gmm, "m": gmm}, front_end))
+    assert answer.status == "ok" if usable else "other settings" in answer.message

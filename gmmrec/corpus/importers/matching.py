@@ -98,6 +98,10 @@ def speaker_in(path: Path, pattern: re.Pattern[str]) -> str:
     return (match[min(1, pattern.groups)] or "") if match else ""
 
 
+def is_called(path: str, name: str) -> bool:
+    return _loose(name) in (_loose(Path(path).stem), _loose(Path(path).name))
+
+
 def _loose(name: str) -> str:
     """Also without the zeros that a spreadsheet drops from a number, or adds to it."""
     return match[1] if (match := _NUMBER.fullmatch(name)) else folded(name)

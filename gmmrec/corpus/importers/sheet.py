@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.columns import STRUCTURE
 from gmmrec.corpus.importers.base import NO_AUDIO, NO_ROW, Entry, Findings, Request
-from gmmrec.corpus.importers.matching import AudioFolder
+from gmmrec.corpus.importers.matching import AudioFolder, is_called
 from gmmrec.corpus.labels import label_kind
 from gmmrec.corpus.sheets import Row, read_sheet
 from gmmrec.errors import DataError, raise_problems
@@ -37,7 +37,10 @@ def read_label_sheet(request: Request) -> Iterator[Entry]:
         return file_entries(
             [Row(row.where, row.cells | {"file": row.cells["id"]}) for row in rows], audio, request.findings
         )
-    return speaker_entries(rows, audio, request)
+    entries = list(speaker_entries(rows, audio, request))
+    if "speaker" not in roles and all(is_called(str(entry.audio), entry.speaker or "") for entry in entries):
+        return (entry._replace(speaker=None) for entry in entries)  # These ids name files, and say nothing of people.
+    return iter(entries)
 
 
 def file_entries(
