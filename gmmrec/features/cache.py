@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from gmmrec.runtime.records import Record, from_tree, to_tree
 
 DEFAULT_LIMIT_GB = 10.0
 _ABANDONED_AFTER_SECONDS = 3600
+# An entry or its draft. GMMREC_CACHE may name a folder whose `features` also holds the user's files.
+_OWN_FILE = re.compile(r"\.?[0-9a-f]{64}-\d+\.features(\.\w+\.tmp)?")
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ class FeatureCache:
     @classmethod
     def from_environment(cls) -> Self:
         base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 - never raises
-        limit = os.environ.get("GMMREC_CACHE_GB", DEFAULT_LIMIT_GB)
+        limit = os.environ.get("GMMREC_CACHE_GB") or DEFAULT_LIMIT_GB
         try:
             return cls(
                 Path(os.environ.get("GMMREC_CACHE") or Path(base) / "gmmrec") / "features", int(float(limit) * 1e9)
@@ -57,7 +60,7 @@ class FeatureCache:
         """(last use, bytes, path), oldest first, with the drafts that killed runs left behind."""
         found = []
         with contextlib.suppress(OSError):
-            for path in self.folder.glob("*.features*"):
+            for path in filter(lambda path: _OWN_FILE.fullmatch(path.name), self.folder.iterdir()):
                 with contextlib.suppress(OSError):  # Another run may be trimming too.
                     status = path.stat()
                     if path.suffix == ".features":

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -19,6 +20,8 @@ def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{target.name}.{os.urandom(6).hex()}.tmp")
     try:
         with draft.open("xb") as stream:
+            with contextlib.suppress(OSError):  # A file that was private stays so.
+                shutil.copymode(target, draft)
             yield stream
             if durable:
                 stream.flush()

@@ -124,3 +124,13 @@ def test_a_long_recording_goes_in_pieces_and_survives_losing_one_from_the_cache(
     assert len(first) == 4 * 198 + 248
     next(folder.glob("*-2.features")).unlink()
     assert np.array_equal(frames(data), first)
+
+
+def test_clearing_removes_only_entries_and_abandoned_drafts(folder, cli):
+    folder.mkdir(parents=True)
+    theirs = {"train.features", "train.features.txt"}
+    for name in (*theirs, f".{'a' * 64}-0.features.1f.tmp"):
+        (folder / name).write_text("x")
+        os.utime(folder / name, (1, 1))
+    cli("cache", "--clear")
+    assert {path.name for path in folder.iterdir()} == theirs
