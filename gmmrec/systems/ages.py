@@ -21,6 +21,11 @@ class GroupAges:
     calibration: ClassCalibration
     histograms: np.ndarray  # (C, OLDEST + 1) each group's share of each age, to the nearest year
 
+    def __post_init__(self) -> None:
+        shares = self.histograms
+        if shares.ndim != 2 or shares.min() < 0 or not np.allclose(shares.sum(axis=1), 1):
+            raise ValueError("each group's shares of the ages must add up to 1")
+
     @classmethod
     def fit(cls, task: Task, train: Targets | None, held_out: HeldOut | None) -> Self:
         """Without training ages, as for an imported model, each group's are spread evenly over its range."""

@@ -60,6 +60,7 @@ class Recogniser(Family):
     Settings: ClassVar[Any]  # A frozen dataclass with defaults for all its fields, one of them `front_end`.
     regresses: ClassVar[bool] = False  # Whether it gives years itself. If not, `--task age` gets age groups.
     least_speech_seconds: ClassVar[float] = 0.3
+    hint_lists: ClassVar[tuple[str, ...]] = ()  # Labels that it reads beside the task's, where the data has them.
 
     front_end: Extractor
 

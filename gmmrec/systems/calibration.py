@@ -51,6 +51,10 @@ class ClassCalibration:
     half_trust_seconds: float = 0.0
     offsets: np.ndarray | None = None  # (C,)
 
+    def __post_init__(self) -> None:
+        if self.gain <= 0 or self.half_trust_seconds < 0:
+            raise ValueError("a calibration's gain and seconds cannot be negative, nor the gain 0")
+
     @classmethod
     def fit(
         cls,

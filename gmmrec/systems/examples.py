@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from gmmrec.audio.noise import Effect
-from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.targets import Targets, read_targets
 from gmmrec.corpus.task import Task
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import DataError
 from gmmrec.features.extraction import Extraction
 from gmmrec.features.store import FeatureStore, sum_by_row
@@ -26,6 +26,14 @@ MAX_LOST_SHARE = 0.05
 logger = logging.getLogger(__name__)
 
 
+def in_task(task: Task, utterances: Sequence[Utterance]) -> tuple[list[Utterance], Targets]:
+    """The utterances that have a right answer in this task, and those answers. Warnings count the others."""
+    known = drop_unlabelled(utterances, task.keys)
+    targets = read_targets(task, known)
+    rows = np.flatnonzero((targets.classes >= 0) | task.years)
+    return [known[row] for row in rows], targets[rows]
+
+
 @dataclass(frozen=True)
 class Examples:
     """Labelled utterances with their frames. Arrays have a row for every utterance; only the `used` ones count."""
@@ -37,10 +45,8 @@ class Examples:
     used: np.ndarray  # bool
 
     @classmethod
-    def extract(cls, task: Task, utterances: Sequence[Utterance], targets: Targets, extraction: Extraction) -> Self:
+    def extract(cls, utterances: Sequence[Utterance], targets: Targets, extraction: Extraction) -> Self:
         """Name each utterance that gives no frames, and raise DataError if too many do."""
-        wanted = np.flatnonzero((targets.classes >= 0) | task.years)
-        utterances, targets = [utterances[row] for row in wanted], targets[wanted]
         store = FeatureStore.build(utterances, extraction)
         lost = np.flatnonzero(store.inventory.frames == 0).tolist()
         for row in lost:
@@ -52,7 +58,13 @@ class Examples:
             )
         if len(lost):
             logger.warning("skipped %d of %d utterances", len(lost), len(utterances))
-        return cls(utterances, targets, extraction, store, store.inventory.frames > 0)
+        used = store.inventory.frames > 0
+        if extraction.extractor.reads_audio:
+            varied = np.isin(np.arange(len(used)), [row for rows in store.shards.map(_varied_rows) for row in rows])
+            for row in np.flatnonzero(used & ~varied).tolist():  # A class would learn it as its own sound.
+                logger.warning("skipped %s: it is digital silence", utterances[row].id)
+            used &= varied
+        return cls(utterances, targets, extraction, store, used)
 
     def subset(self, keep: np.ndarray) -> "Examples":
         return replace(self, used=self.used & keep)
@@ -87,6 +99,15 @@ class Examples:
         pooled = sum_by_row(len(pool_targets), [(pools, evidence)])
         scores = Scores.join([recogniser.decide(evidence), recogniser.decide(pooled)])
         return HeldOut(scores, Targets.join([targets, pool_targets]))
+
+
+def _varied_rows(batch: Batch) -> list[int]:
+    """Those of the spans that do not just repeat one frame. Two frames settle it for nearly all."""
+    starts, ends = batch.starts, batch.ends
+    varied = (ends - starts == 1) | (batch.frames[starts] != batch.frames[(starts + ends) // 2]).any(axis=1)
+    for place in np.flatnonzero(~varied):
+        varied[place] = np.ptp(batch.frames[starts[place] : ends[place]], axis=0).any()
+    return batch.rows[varied].tolist()
 
 
 def _with_rows(per_span: Callable[[Batch], np.ndarray], batch: Batch) -> tuple[np.ndarray, np.ndarray]:

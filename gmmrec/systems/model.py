@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.corpus.labels import GENDERS
+from gmmrec.corpus.labels import GENDERS, OLDEST
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError
 from gmmrec.runtime.archive import DAMAGE, read_archive, write_archive
@@ -93,10 +93,9 @@ def load(path: str | os.PathLike[str] = "default") -> Model:
                 f"{file}: a newer gmmrec wrote this model (format {tree['version']}; this one reads up to "
                 f"{FORMAT_VERSION}). Upgrade gmmrec to use it"
             )
-        _require_finite(tree["model"]["recogniser"])
+        _require_finite([tree["model"][part] for part in tree["model"] if part != "provenance"])
         model = from_tree(Model, tree["model"])
-        if model.recogniser.class_count not in (None, len(model.task.groups)):
-            raise ValueError("its classes and its parameters do not fit together")
+        _require_consistent(model)
         return model
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ModelError(f"{file}: cannot open the model: {error.strerror}") from None
@@ -104,9 +103,32 @@ def load(path: str | os.PathLike[str] = "default") -> Model:
         raise ModelError(f"{file}: not a gmmrec model, or a damaged one: {error}") from None
 
 
+def _require_consistent(model: Model) -> None:
+    """Each part checks itself; this checks them against one another."""
+    task, ages, baseline = model.task, model.group_ages, model.provenance.baseline
+    classes = len(task.groups)
+    offsets = [part.offsets for part in (model.calibration, ages and ages.calibration) if part]
+    fits = [
+        model.recogniser.class_count in (None, classes),
+        len(set(task.labels)) == classes,
+        all(values is None or values.shape == (classes,) for values in offsets),
+        ages is None or len(ages.histograms) == classes,
+        task.knows_age == bool(ages or model.age_intervals),
+        model.recogniser.regresses or not model.age_intervals,
+        baseline.label in (None, *range(classes)) and baseline.gender in (None, *range(len(GENDERS))),
+        baseline.age is None or 0 <= baseline.age <= OLDEST,
+    ]
+    if not all(fits):
+        raise ValueError("its task, parameters and calibration do not fit together")
+
+
 def _require_finite(tree: Any) -> None:
     if isinstance(tree, dict | list):
         for item in tree.values() if isinstance(tree, dict) else tree:
             _require_finite(item)
-    elif isinstance(tree, float | np.ndarray) and not np.isfinite(tree).all():
-        raise ValueError("a parameter is NaN or infinite")
+    elif isinstance(tree, float | np.ndarray) and not (np.isrealobj(tree) and np.isfinite(tree).all()):
+        raise ValueError("a parameter is NaN, infinite or complex")
+
+
+def as_model(model: Model | str | os.PathLike[str]) -> Model:
+    return model if isinstance(model, Model) else load(model)

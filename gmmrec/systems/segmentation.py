@@ -30,7 +30,7 @@ from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
 from gmmrec.runtime.workers import share_out
 from gmmrec.systems.assumed_rate import require_fitting_rate
-from gmmrec.systems.model import Model, load
+from gmmrec.systems.model import Model, as_model
 from gmmrec.systems.scoring import NO_SPEECH
 
 MIN_PAUSE_SECONDS = 0.8
@@ -42,8 +42,7 @@ _MARGIN = 15  # Weak consonants at the edges of a turn escape the detector.
 
 _WINDOWS_PER_BATCH = 32
 _LEAST_PROBABILITY = 1e-3  # Bounds what one odd window can do.
-_CELL_WEIGHT = 0.5  # Windows overlap, so each says less than it claims.
-_CHANGE_IN_SPEECH, _CHANGE_AFTER_PAUSE = 0.002, 0.05  # The chance of another class at each step.
+_CHANGE_IN_SPEECH, _CHANGE_AFTER_PAUSE = 0.01, 0.1  # The chance of another class at each step.
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +100,7 @@ def segment(
     source = read_inputs([audio], rate)[0].audio
     if source is None or isinstance(audio, Utterance):
         raise UsageError("segmenting takes a whole recording, not an utterance of a data directory")
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     if not model.task.groups:
         raise UsageError("this model gives only an age in years; segmenting needs one that knows gender or classes")
     if not model.recogniser.front_end.reads_audio:
@@ -184,7 +183,7 @@ def _decode(cells: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     at = np.arange(len(cells)) + np.cumsum(np.r_[False, cells[1:, 0] - cells[:-1, 1] >= _BREAK])
     steps = np.zeros((at[-1] + 1, 2 * count))
     steps[:, :count] = steps[at, count:] = -1e6
-    weights = _CELL_WEIGHT * np.diff(cells) / _CELL
+    weights = np.diff(cells) / _CELL
     steps[at, :count] = weights * np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
 
     def onward(change: float) -> np.ndarray:

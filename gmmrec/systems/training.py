@@ -1,7 +1,6 @@
 """Training any system: labels, features, the system's own work, then calibration."""
 
 import logging
-import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +9,11 @@ from typing import Any
 import numpy as np
 
 import gmmrec
-from gmmrec.audio.noise import seeded
 from gmmrec.audio.sources import digest
 from gmmrec.corpus.labels import GENDERS
-from gmmrec.corpus.targets import Targets, read_targets, resolve_task
+from gmmrec.corpus.targets import Targets, resolve_task
 from gmmrec.corpus.task import Group, Task
-from gmmrec.corpus.utterance import Utterance, drop_unlabelled
+from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.extraction import Extraction
 from gmmrec.runtime.batch import Batch
@@ -27,16 +25,14 @@ from gmmrec.systems.age_intervals import AgeIntervals
 from gmmrec.systems.ages import GroupAges
 from gmmrec.systems.base import HeldOut, Recogniser
 from gmmrec.systems.calibration import ClassCalibration
-from gmmrec.systems.examples import Examples, TrainingJob
+from gmmrec.systems.examples import Examples, TrainingJob, in_task
+from gmmrec.systems.holding_out import held_out_scores
 from gmmrec.systems.model import Model
 from gmmrec.systems.provenance import Baseline, Provenance, SpeakerHashes, short_name
 
-_REHEARSAL_UTTERANCES = 600  # On each side: enough for two or three parameters, and cheap beside the real training.
 _YEAR_BANDS = ((1, 9), (10, 15), (16, 24), (25, 34), (35, 49), (50, 64), (65, 120))
 
 logger = logging.getLogger(__name__)
-_silent = logging.getLogger(f"{__name__}.rehearsal")
-_silent.disabled = True
 
 
 def train_model(
@@ -50,35 +46,28 @@ def train_model(
 ) -> Model:
     runtime = runtime or Runtime()
     kind = Recogniser.member(system)
-    if not all(utterance.audio for utterance in utterances):
-        from gmmrec.features.stored import choose_front_end
-
-        changes = choose_front_end(kind.Settings, changes or {}, utterances, runtime)
-    settings = override(kind.Settings(), changes or {})
-    if priors not in (None, "natural", "equal"):
-        raise UsageError(f"priors must be natural or equal, got {priors!r}")
+    settings = choose_settings(system, priors, changes or {}, utterances, runtime)
     if not utterances:
         raise DataError("there are no utterances to train on")
-    if shared := sorted({utterance.speaker for utterance in utterances} & {utterance.speaker for utterance in dev}):
-        raise DataError(
-            f"{len(shared)} dev speakers, such as {shared[0]}, are also in the training data: keep them apart"
-        )
+    require_new_speakers(dev, utterances)
     task = task if isinstance(task, Task) else resolve_task(task, utterances)
-    utterances, dev = drop_unlabelled(utterances, task.keys), drop_unlabelled(dev, task.keys)
-    targets = read_targets(task, utterances)
+    learn, targets = in_task(task, utterances)
     if task.years and not kind.regresses:
         task = _year_bands(task, targets)
-        targets = read_targets(task, utterances)
-    dev_targets = read_targets(task, dev) if dev else None
+        learn, targets = in_task(task, learn)
     _require_classes(task, targets.classes)
+    tune, dev_targets = in_task(task, dev)
+    if dev and not (tune if kind.regresses else (dev_targets.classes >= 0).any()):
+        reason = "has a gender label, as the training data has" if task.years else f"belongs to a class of {task.name}"
+        raise DataError(f"no dev utterance {reason}")
 
     settings = replace(settings, front_end=settings.front_end.pinned())
     extraction = Extraction(settings.front_end, runtime)
-    train = Examples.extract(task, utterances, targets, extraction)
+    train = Examples.extract(learn, targets, extraction)
     _require_classes(task, train.targets.classes[train.used])
-    held = Examples.extract(task, dev, dev_targets, extraction) if dev_targets else None
+    held = Examples.extract(tune, dev_targets, extraction) if dev else None
     if held and not held.used.any():
-        raise DataError(f"no dev utterance belongs to a class of {task.name}")
+        raise DataError("the dev utterances are all silent")
     checkpoint = Checkpoint(
         runtime.checkpoint,
         lambda: digest(gmmrec.__version__, task, settings, priors, _identify(train), held and _identify(held)),
@@ -96,23 +85,40 @@ def train_model(
     )
 
     trained = kind.train(job)
-    held_out = trained.held_out or (held.held_out(trained.recogniser) if held else _rehearse(kind, job))
-    if held_out is None:
-        logger.warning(
-            "too few speakers to hold any out, so probabilities are not calibrated: add speakers, or give dev data"
-        )
+    held_out, calibrated_on = held_out_scores(job, trained)
     provenance = Provenance(
-        data=tuple(map(short_name, {id(u.labels): u.labels for u in utterances}.values())),
+        data=tuple(map(short_name, {id(u.labels): u.labels for u in learn}.values())),
         utterances=int(train.used.sum()),
         hours=float(hours),
         speakers=speakers,
-        dev_speakers=SpeakerHashes.of(utterance.speaker for utterance in dev),
+        dev_speakers=SpeakerHashes.of(utterance.speaker for utterance in tune),
         baseline=Baseline.of(train.targets[train.used]),
-        calibrated_on=("dev speakers" if held and not trained.held_out else "held-out speakers") if held_out else None,
+        calibrated_on=calibrated_on,
         settings={"priors": priors, **to_tree(flatten(settings))},
         log=trained.log,
     )
     return _calibrate(Model(task, trained.recogniser, provenance=provenance), train.targets[train.used], held_out)
+
+
+def choose_settings(
+    system: str, priors: str | None, changes: Mapping[str, Any], utterances: Sequence[Utterance], runtime: Runtime
+) -> Any:
+    """The system's Settings with `changes`, and with the front end that ready-made features call for."""
+    defaults = Recogniser.member(system).Settings
+    if priors not in (None, "natural", "equal"):
+        raise UsageError(f"priors must be natural or equal, got {priors!r}")
+    if not all(utterance.audio for utterance in utterances):
+        from gmmrec.features.stored import choose_front_end
+
+        changes = choose_front_end(defaults, changes, utterances, runtime)
+    return override(defaults(), changes)
+
+
+def require_new_speakers(dev: Sequence[Utterance], train: Sequence[Utterance]) -> None:
+    if shared := {utterance.speaker for utterance in train} & {utterance.speaker for utterance in dev}:
+        raise DataError(
+            f"{len(shared)} dev speakers, such as {min(shared)}, are also in the training data: keep them apart"
+        )
 
 
 def _identify(examples: Examples) -> str:
@@ -136,6 +142,8 @@ def _require_classes(task: Task, classes: np.ndarray) -> None:
 def _year_bands(task: Task, targets: Targets) -> Task:
     """Age groups for a system that only classifies: the bands that have data, by gender if everyone's is known."""
     genders = GENDERS if task.groups and (targets.genders >= 0).all() else (None,)
+    if task.groups and genders == (None,):
+        logger.warning("some utterances have no gender label, so this model will give no gender: --system ubm would")
     groups, everyone = [], np.maximum(1, np.floor(targets.ages))
     for number, gender in enumerate(genders):
         years = everyone[targets.genders == number] if gender else everyone
@@ -151,46 +159,15 @@ def _year_bands(task: Task, targets: Targets) -> Task:
     return Task(task.name, tuple(groups), years=True)
 
 
-def _rehearse(kind: Any, job: TrainingJob) -> HeldOut | None:
-    """Train a second recogniser on two thirds of each class's speakers, and score the rest with it.
-
-    The real one would be overconfident on its own speakers. The second sees less data, so it errs towards caution.
-    """
-    train, random = job.train, seeded("rehearsal")
-    speakers, classes = train.targets.speakers, train.targets.classes
-    held = np.zeros(len(speakers), bool)
-    for label in np.unique(classes[train.used]):
-        undecided = np.setdiff1d(speakers[train.used & (classes == label)], speakers[classes < label])
-        held |= np.isin(speakers, random.permutation(undecided)[1::3])
-    # Each speaker's first utterance comes before anyone's second: speakers matter more than utterances.
-    order = random.permutation(len(speakers))
-    order = order[np.argsort(speakers[order], kind="stable")]
-    turn = np.empty(len(order), int)
-    turn[order] = np.arange(len(order)) - np.searchsorted(speakers[order], speakers[order])
-    learn = train.subset(~held)
-    learn = learn.subset(
-        turn < math.ceil(_REHEARSAL_UTTERANCES / len(np.unique(speakers[learn.used])) - 0.5) + (turn == 0)
-    )
-    test = train.subset(held & np.isin(speakers, random.permutation(np.unique(speakers[held]))[:_REHEARSAL_UTTERANCES]))
-    if not test.used.any() or not learn.class_counts(len(job.task.groups)).all():
-        return None
-    try:
-        return test.held_out(kind.train(replace(job, train=learn, checkpoint=Checkpoint(), logger=_silent)).recogniser)
-    except DataError:  # The smaller set is too small for this system.
-        return None
-
-
-def _calibrate(model: Model, train: Targets, held_out: HeldOut | None) -> Model:
-    if held_out and (known := held_out.targets.classes >= 0).any():
+def _calibrate(model: Model, train: Targets, held_out: HeldOut) -> Model:
+    if (known := held_out.targets.classes >= 0).any():
         scores, targets = held_out.scores, held_out.targets[known]
         calibration = ClassCalibration.fit(
             scores.classes[known], scores.seconds[known], targets.classes, targets.speakers
         )
         model = replace(model, calibration=calibration)
-    if held_out and held_out.scores.ages is not None:
+    if held_out.scores.ages is not None:
         return replace(model, age_intervals=AgeIntervals.fit(held_out))
     if model.task.groups_have_ages:
         return replace(model, group_ages=GroupAges.fit(model.task, train, held_out))
-    if model.task.years:
-        raise DataError("too few speakers to learn how far an age estimate can be trusted: at least three are needed")
     return model

@@ -79,3 +79,29 @@ def test_an_interrupted_save_leaves_the_earlier_model(gender_model, age_model, t
         gmmrec.load(age_model).save(path)
     assert path.read_bytes() == gender_model.read_bytes()
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model["calibration"].update(gain=np.nan),
+        lambda model: model["calibration"].update(gain=-1.0),
+        lambda model: model["calibration"].update(offsets=np.zeros(2)),
+        lambda model: model["recogniser"].update(scale=-3.0),
+        lambda model: model["recogniser"].update(log_priors=np.zeros(3, complex)),
+        lambda model: model.update(group_ages=None),
+        lambda model: model["group_ages"]["histograms"].fill(0),
+        lambda model: model["group_ages"].update(histograms=model["group_ages"]["histograms"][1:]),
+        lambda model: model["task"]["groups"][0].update(name="old"),
+        lambda model: model["provenance"]["baseline"].update(label=3),
+    ],
+)
+def test_parts_that_would_give_wrong_answers_are_refused(age_model, tmp_path, change):
+    with pytest.raises(gmmrec.ModelError, match="damaged"):
+        gmmrec.load(edited(age_model, tmp_path / "m", lambda tree: change(tree["model"])))
+
+
+def test_a_private_model_stays_private_when_it_is_replaced(gender_model, tmp_path):
+    (tmp_path / "m").touch(0o600)
+    gmmrec.load(gender_model).save(tmp_path / "m")
+    assert (tmp_path / "m").stat().st_mode & 0o777 == 0o600

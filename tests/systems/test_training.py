@@ -85,9 +85,9 @@ def test_a_few_bad_files_are_named_and_skipped(cli, data, tmp_path):
     soundfile.write(data / "audio/train002-1.wav", np.full(8000, np.nan), 8000, "FLOAT")
     soundfile.write(data / "audio/train003-1.wav", np.zeros(16000), 8000)
     result = cli("train", data, "--task", "gender", *QUICK, "-o", tmp_path / "m")
-    assert all(f"skipped train00{number}-1" in result.stderr for number in range(3))
+    assert all(f"skipped train00{number}-1" in result.stderr for number in range(4))
     assert "skipped 3 of 78" in result.stderr
-    assert gmmrec.load(tmp_path / "m").provenance.utterances == 75
+    assert gmmrec.load(tmp_path / "m").provenance.utterances == 74
     earlier = (tmp_path / "m").read_bytes()
     (data / "audio/train004-1.wav").unlink()
     assert "4 of 78" in cli("train", data, "--task", "gender", "-o", tmp_path / "m", status=1).stderr
@@ -171,16 +171,16 @@ main(sys.argv[2:])
 
 
 @pytest.mark.parametrize("renames", [1, 4, 9, 12])  # In the cache, in ML, in MMI, and of the model itself.
-def test_kill_9_in_mid_write_then_a_rerun(cli, voices, tmp_path, monkeypatch, renames):
+def test_kill_9_in_mid_write_then_a_rerun(cli, voices, gender_model, tmp_path, monkeypatch, renames):
     command = [str(word) for word in ("train", voices / "train", "--task", "gender", *QUICK, "--jobs", 1, "-o")]
     cli(*command, tmp_path / "whole", "--no-cache")
     monkeypatch.setenv("GMMREC_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "m").write_text("earlier")
+    shutil.copy(gender_model, tmp_path / "m")
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), *command, tmp_path / "m"], capture_output=True
     )
     assert killed.returncode == -signal.SIGKILL
-    assert (tmp_path / "m").read_text() == "earlier"
+    assert (tmp_path / "m").read_bytes() == gender_model.read_bytes()
     cli(*command, tmp_path / "m")
     assert (tmp_path / "m").read_bytes() == (tmp_path / "whole").read_bytes()
 
@@ -190,3 +190,46 @@ def test_mmi_raises_its_objective_and_beats_ml_on_real_speech(shared):
     iterations = gmmrec.train(train, "gender", dev=dev, mixtures=8, passes=4, mmi=8).provenance.log["mmi"]
     assert np.diff([done["objective"] for done in iterations]).min() > 0
     assert iterations[-1]["dev_objective"] > iterations[0]["dev_objective"]
+
+
+def test_a_class_of_digital_silence_is_not_learnt(data):
+    few = gmmrec.read_data([data])[:12]
+    for utterance in few[3:6] + few[9:]:
+        soundfile.write(utterance.audio.path, np.zeros(16000), 8000)
+    with pytest.raises(gmmrec.DataError, match="no training utterances for class m"):
+        gmmrec.train(few, "gender", mixtures=2, mmi=0)
+
+
+def test_two_speakers_to_a_group_still_give_ages_that_follow_the_voice(voices):
+    model = gmmrec.train(voices / "train", "age5", mixtures=4, mmi=3)
+    figures = gmmrec.evaluate(model, voices / "test").per_speaker
+    assert model.provenance.calibrated_on == "training speakers"
+    assert figures["age_mae"].value < figures["age_mae"].baseline / 2
+    assert figures["interval_coverage"].value > 0.8
+
+
+@pytest.mark.parametrize("speakers", [2, 4])
+def test_a_handful_of_speakers_give_neither_certainty_nor_a_shrug(voices, speakers):
+    model = gmmrec.train(gmmrec.read_data([voices / "train"])[: 3 * speakers], "gender", mixtures=4, mmi=3)
+    confidences = [answer.gender_probability for answer in gmmrec.predict(voices / "test", model)]
+    assert np.mean(confidences) > 0.6
+    assert max(confidences) < 0.99
+
+
+def test_dev_without_the_genders_of_the_age_bands_is_refused(voices, tmp_path):
+    dev = shutil.copytree(voices / "dev", tmp_path / "dev")
+    (dev / "spk2gender").unlink()
+    with pytest.raises(gmmrec.DataError, match="no dev utterance has a gender label"):
+        gmmrec.train(voices / "train", "age", dev=dev)
+
+
+def test_an_age_model_that_will_give_no_gender_says_so(data, caplog):
+    rewrite(data / "spk2gender", lambda lines: lines[1:])
+    assert not gmmrec.train(data, "age", mixtures=1, mmi=0).task.knows_gender
+    assert "will give no gender" in caplog.text
+
+
+def test_ages_given_as_decades_all_count_for_years(data, caplog):
+    rewrite(data / "spk2age", lambda lines: [f"{line[:-1]}0-{line[-2]}9" for line in lines])
+    assert gmmrec.train(data, "age", mixtures=1, mmi=0).provenance.utterances == 78
+    assert "gender" not in caplog.text

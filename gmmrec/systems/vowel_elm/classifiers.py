@@ -21,11 +21,11 @@ class ClassifierSettings:
     activation: Activation = "sigmoid"
     hidden: int = 500
     ridge: float = 0.3  # In units of the mean squared length of the centred hidden layer.
-    cost: float = 1.0  # The linear SVM's C.
+    C: float = 1.0  # The linear SVM's.
     neighbours: int = 20
 
     def __post_init__(self) -> None:
-        require_range(self, hidden=(1, 5000), ridge=(0, 1e6), cost=(1e-6, 1e6), neighbours=(1, 1000))
+        require_range(self, hidden=(1, 5000), ridge=(0, 1e6), C=(1e-6, 1e6), neighbours=(1, 1000))
 
 
 class Points(NamedTuple):
@@ -93,7 +93,7 @@ class LinearSvm(Classifier):
         outputs = np.zeros((points.values.shape[1] + 1, points.wanted.shape[1]))
         for label, wanted in enumerate(points.wanted.T):
             if wanted.any() and not wanted.all():
-                fitted = LinearSVC(C=settings.cost, dual=False).fit(points.values, wanted, points.weights)
+                fitted = LinearSVC(C=settings.C, dual=False).fit(points.values, wanted, points.weights)
                 outputs[:, label] = [*fitted.coef_[0], *fitted.intercept_]
             else:
                 outputs[-1, label] = 2 * wanted[0] - 1

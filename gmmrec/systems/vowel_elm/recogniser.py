@@ -35,13 +35,13 @@ class VowelElmSettings:
     vowel_list: bool = True  # Whether to use utt2vowel where the data has it.
     vowels: int = 6  # The classes that vowels are sorted into without a list.
     delta_weight: float = 0.3  # Of the standardised deltas, beside 1 for the statics.
-    most_frames: int = 100_000
+    max_frames: int = 100_000
     expert: ClassifierSettings = field(default_factory=ClassifierSettings)
     fusion: FuzzyOr = field(default_factory=FuzzyOr)
     front_end: VowelFrames = field(default_factory=VowelFrames)
 
     def __post_init__(self) -> None:
-        require_range(self, vowels=(1, MAX_VOWELS), delta_weight=(0, 100), most_frames=(1000, 10**7))
+        require_range(self, vowels=(1, MAX_VOWELS), delta_weight=(0, 100), max_frames=(1000, 10**7))
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class VowelElmRecogniser(Recogniser):
     tag: ClassVar[str] = "vowel-elm"
     Settings: ClassVar[type] = VowelElmSettings
     least_speech_seconds: ClassVar[float] = 0.05
+    hint_lists: ClassVar[tuple[str, ...]] = (LIST,)
 
     front_end: VowelFrames
     names: tuple[str, ...]  # The V vowels as the training list spells them; none if they were found without one.
@@ -142,7 +143,7 @@ def _training_vowels(job: TrainingJob) -> tuple[tuple[str, ...], VowelSorter, Vo
     train = job.train.subset(job.train.targets.classes >= 0)
     listed = _listed(job, train.used)
     available = np.where(listed == "", train.store.inventory.frames, 1) * train.used
-    quotas = balanced_quotas(available, train.targets, settings.most_frames // len(job.task.groups))
+    quotas = balanced_quotas(available, train.targets, settings.max_frames // len(job.task.groups))
     single = (listed != "") & (quotas > 0)
     names, vowels = np.unique(listed[single], return_inverse=True)
     if len(names) > MAX_VOWELS:
