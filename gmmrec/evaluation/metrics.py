@@ -25,16 +25,17 @@ class Bootstrap:
         unique, self._speaker = np.unique(speakers, return_inverse=True)
         self._count = len(unique)
         random = seeded("bootstrap")
-        draws = [
-            np.bincount(random.integers(self._count, size=self._count), minlength=self._count) for _ in range(RESAMPLES)
-        ]
-        self._repeats = np.array([np.ones(self._count), *draws], np.float32)  # The first row is the data as they are.
+        # How often each speaker is drawn, which a byte holds. The first row is the data as they are.
+        self._repeats = np.ones((1 + RESAMPLES, self._count), np.uint8)
+        for draw in self._repeats[1:]:
+            draw[:] = np.bincount(random.integers(self._count, size=self._count), minlength=self._count)
 
     def means(self, values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
         """(1 + RESAMPLES,) the mean of the values that `among` picks; NaN for a draw without any."""
         among = np.ones(len(values), bool) if among is None else among
         sums, counts = (
-            self._repeats @ np.bincount(self._speaker[among], weights, self._count)
+            # Unlike @, einsum makes no copy of the draws as floats.
+            np.einsum("rs,s->r", self._repeats, np.bincount(self._speaker[among], weights, self._count))
             for weights in (values[among].astype(float), None)
         )
         return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)

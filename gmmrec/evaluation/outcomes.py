@@ -1,15 +1,17 @@
 """A model's answers beside the right ones, for every utterance and every speaker of a test set."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gmmrec.corpus.targets import Targets, read_targets
-from gmmrec.corpus.utterance import Utterance, drop_unlabelled
+from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
 from gmmrec.runtime.options import Runtime
+from gmmrec.systems.examples import in_task
 from gmmrec.systems.model import Model
 from gmmrec.systems.provenance import Baseline
 from gmmrec.systems.scoring import ERROR, Pooler, Scored, score
@@ -43,8 +45,8 @@ class Trial:
 def run_trial(
     model: Model, utterances: Sequence[Utterance], runtime: Runtime, allow_seen_speakers: bool = False
 ) -> Trial:
-    speakers = [utterance.speaker for utterance in utterances]
-    if (seen := model.provenance.speakers.among(speakers)) and not allow_seen_speakers:
+    speakers = {utterance.speaker for utterance in utterances}
+    if (seen := _seen(model, speakers)) and not allow_seen_speakers:
         raise DataError(
             f"{len(seen)} of these speakers, such as {seen[0]}, were in the model's training data. "
             "If that is intended, or the ids only coincide, pass --allow-seen-speakers"
@@ -53,10 +55,7 @@ def run_trial(
         logger.warning(
             "%d of these speakers were the model's dev data, so the figures are somewhat optimistic", len(tuned)
         )
-    utterances = drop_unlabelled(utterances, model.task.keys)
-    targets = read_targets(model.task, utterances)
-    wanted = np.flatnonzero((targets.classes >= 0) | model.task.years)
-    utterances, targets = [utterances[row] for row in wanted], targets[wanted]
+    utterances, targets = in_task(model.task, utterances)
     if not utterances:
         raise DataError(f"no utterance belongs to a class of {model.task.name}")
     # An imported model brings no training labels. The test set's own give the baseline its best case.
@@ -82,6 +81,13 @@ def run_trial(
         failures,
         [utterance for utterance in utterances if utterance.id not in failures],
     )
+
+
+def _seen(model: Model, speakers: set[str]) -> list[str]:
+    """`--channel each` turns S into S-ch1, S-ch2..., and training may have mixed or chosen its channels otherwise."""
+    aliases = {name: (name, re.sub(r"-ch\d+$", "", name), f"{name}-ch1") for name in speakers}
+    known = set(model.provenance.speakers.among(alias for names in aliases.values() for alias in names))
+    return sorted(name for name in speakers if known.intersection(aliases[name]))
 
 
 def _outcomes(model: Model, baseline: Baseline, parts: list[Scored], ids: list[str], targets: Targets) -> Outcomes:

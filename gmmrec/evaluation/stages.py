@@ -1,38 +1,49 @@
 """Models and figures kept in a folder, so that a rerun skips what it has done and redoes what has changed."""
 
+import contextlib
 import json
 import logging
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import gmmrec
-from gmmrec.audio.sources import digest
+from gmmrec.audio.sources import Recording, digest
 from gmmrec.corpus.targets import read_targets, resolve_task
 from gmmrec.corpus.task import Task
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, drop_unlabelled
+from gmmrec.errors import ModelError
 from gmmrec.runtime.files import write_text
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.settings import override
 from gmmrec.systems.base import Recogniser
 from gmmrec.systems.model import Model, load
-from gmmrec.systems.training import train_model
+from gmmrec.systems.training import choose_settings, train_model
 
 logger = logging.getLogger(__name__)
 
 
-def data_key(task: Task, utterances: Sequence[Utterance]) -> str:
-    """Changes with the lists, the labels and the audio. Audio that cannot be identified never matches again."""
-    parts = [
-        (u.id, u.speaker, u.start, u.end, u.effect, (u.audio.identity() or str(u.audio)) if u.audio else u.features)
-        for u in utterances
-    ]
-    unknowable = any(u.audio is None or not hasattr(u.audio, "path") for u in utterances)
-    labels = [array.tobytes() for array in vars(read_targets(task, utterances)).values()] if utterances else []
+def data_key(task: Task, utterances: Sequence[Utterance], other_lists: Sequence[str] = ()) -> str:
+    """Changes with the lists, the task's labels and those of `other_lists`, the audio and any ready-made features."""
+    parts = [(u.id, u.speaker, u.start, u.end, u.effect, *_sources(u)) for u in utterances]
+    labels: list[object] = [a.tobytes() for a in vars(read_targets(task, utterances)).values()] if utterances else []
+    labels += [(u.id, key, label.text) for key in other_lists for u in utterances if (label := u.label(key))]
+    # What a command writes cannot be known without running it, so such data never matches again.
+    unknowable = any(
+        (u.audio and not isinstance(u.audio, Recording)) or (u.features or "").endswith("|") for u in utterances
+    )
     return digest(task, parts, labels, os.urandom(8) if unknowable else "")
+
+
+def _sources(utterance: Utterance) -> Iterator[object]:
+    if utterance.audio:
+        yield utterance.audio.identity() or str(utterance.audio)
+    if utterance.features:
+        from gmmrec.features.stored import entry_identity
+
+        yield entry_identity(utterance.features) or utterance.features
 
 
 @dataclass(frozen=True)
@@ -60,8 +71,10 @@ class Stages:
         **changes: Any,
     ) -> Stage:
         task = task if isinstance(task, Task) else resolve_task(task, data)
-        settings = override(Recogniser.member(system).Settings(), changes)
-        key = digest(gmmrec.__version__, system, settings, priors, data_key(task, data), data_key(task, dev))[:16]
+        settings = choose_settings(system, priors, changes, data, self.runtime)
+        data, dev = drop_unlabelled(data, task.keys), drop_unlabelled(dev, task.keys)
+        keys = [data_key(task, part, Recogniser.member(system).hint_lists) for part in (data, dev)]
+        key = digest(gmmrec.__version__, system, settings, priors, *keys)[:16]
         path = self.folder / f"{system}-{key}.gmmrec"
 
         def run() -> float:
@@ -72,9 +85,10 @@ class Stages:
             checkpoint.unlink(missing_ok=True)
             return time.perf_counter() - started
 
-        if path.exists():
+        try:
+            load(path)
             logger.info("%s for %s is already trained: %s", system, task.name, path)
-        else:
+        except ModelError:  # It is not there, or it is damaged.
             self._note(key).unlink(missing_ok=True)
         seconds = self.remember(key, run)
         return Stage(load(path), key, path, seconds)
@@ -82,9 +96,10 @@ class Stages:
     def remember(self, key: str, work: Callable[[], Any]) -> Any:
         """The JSON value that `work` returns, or that it returned before under this key."""
         path = self._note(key)
-        if not path.exists():
-            write_text(path, json.dumps(work()))
-        return json.loads(path.read_text(encoding="utf-8"))
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return json.loads(path.read_bytes())
+        write_text(path, text := json.dumps(work()))
+        return json.loads(text)
 
     def _note(self, key: str) -> Path:
         return self.folder / f"{key}.json"

@@ -41,7 +41,16 @@ def copied(voices, tmp_path):
 def test_one_command_writes_every_cell_in_every_format(cli, voices, tmp_path):
     plan = ["--task", "gender", "--system", GMM, "--system", "xa|<b>: gmm mixtures=1 mmi=0"]
     done = cli(
-        "benchmark", voices / "train", "--test", voices / "test", *plan, "--json", "--plots", "svg", "-o", tmp_path
+        "benchmark",
+        voices / "train",
+        "--test",
+        voices / "test",
+        *plan,
+        "--json",
+        "--plot-format",
+        "svg",
+        "-o",
+        tmp_path,
     )
     result = json.loads((tmp_path / "benchmark.json").read_text())
     assert result == json.loads(done.stdout)
@@ -239,3 +248,17 @@ def test_rows_are_paired_by_id_not_by_place():
         "high": 0,
         "clear": False,
     }
+
+
+def test_ready_made_features_take_their_own_settings_and_resume_until_they_change(cli, voices, tmp_path, trained):
+    for part in ("dev", "test"):
+        cli("features", voices / part, "--to", "kaldi", "-o", tmp_path / part)
+
+    def run():
+        options = {"test": tmp_path / "test", "snrs": None, "use_feats": True, "output": tmp_path / "out"}
+        assert not benchmark(tmp_path / "dev", "gender", f"{GMM} subtract_mean=true", **options).failed
+        return len(trained)
+
+    assert (run(), run()) == (1, 1)
+    next((tmp_path / "dev").rglob("*.ark")).touch()
+    assert run() == 2

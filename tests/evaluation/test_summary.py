@@ -1,5 +1,7 @@
 import json
 import shutil
+import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from gmmrec.corpus.task import find_grouping
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.summary import summarise
-from gmmrec.systems.provenance import Baseline
+from gmmrec.systems.provenance import Baseline, Provenance, SpeakerHashes
 
 
 def test_a_worked_example():
@@ -84,3 +86,22 @@ def test_added_noise_is_seeded_and_hurts(voices, gender_model):
     )
     assert noisy.as_json() == again.as_json()
     assert noisy.per_utterance["accuracy"].value < clean.per_utterance["accuracy"].value
+
+
+def test_resampling_takes_about_a_byte_for_each_speaker_and_draw():
+    tracemalloc.start()
+    means = Bootstrap(np.arange(5000)).means(np.arange(5000) % 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert means[0] == 0.5
+    assert means.std() == pytest.approx(0.5 / 5000**0.5, rel=0.1)
+    assert peak < 2 * 5000 * len(means)
+
+
+@pytest.mark.parametrize(("trained", "tested"), [("", "-ch2"), ("-ch1", "")])
+def test_training_speakers_are_known_however_their_channels_are_taken(voices, gender_model, trained, tested):
+    data = gmmrec.read_data([voices / "dev"])
+    speakers = SpeakerHashes.of(u.speaker + trained for u in data)
+    model = replace(gmmrec.load(gender_model), provenance=Provenance(speakers=speakers))
+    with pytest.raises(gmmrec.DataError, match="8 of these speakers"):
+        gmmrec.evaluate(model, [u._replace(speaker=u.speaker + tested) for u in data])

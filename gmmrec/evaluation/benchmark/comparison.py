@@ -10,6 +10,7 @@ from typing import Any
 
 import gmmrec
 from gmmrec.audio.noise import AddedNoise
+from gmmrec.corpus.paths import PathLike, Paths
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.errors import DataError, GmmrecError, UsageError
@@ -17,8 +18,6 @@ from gmmrec.evaluation.benchmark.plan import (
     Corpora,
     Entrant,
     Fused,
-    PathLike,
-    Paths,
     joined,
     noise_conditions,
     require_distinct,
@@ -93,13 +92,13 @@ def benchmark(
         raise UsageError(f"rank by mean_recall or accuracy, got {rank_by!r}")
     if plots and (output is None or plots not in ("pdf", "png", "svg")):
         raise UsageError(f"plots are saved in an output folder, as pdf, png or svg; got {plots!r} and {output}")
-    entrants = [Entrant.parse(text, settings or {}) for text in several(systems)]
-    field: list[Entrant | Fused] = [*entrants, *(Fused.parse(text, entrants) for text in several(fuse))]
-    names = [system.name for system in field]
-    require_distinct("system", names)
     conditions = noise_conditions(several(snrs), several(noise))
     corpora = Corpora.read(data, dev, test, folds, leave_one_out)
     corpora = corpora.changed(lambda utterances: select_sources(utterances, channel, use_feats, options))
+    entrants = [Entrant.parse(text, settings or {}, joined(corpora.train), options) for text in several(systems)]
+    field: list[Entrant | Fused] = [*entrants, *(Fused.parse(text, entrants) for text in several(fuse))]
+    names = [system.name for system in field]
+    require_distinct("system", names)
     resolved = [
         task if isinstance(task, Task) else resolve_task(task, joined(corpora.train)) for task in several(tasks)
     ]

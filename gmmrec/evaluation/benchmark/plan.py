@@ -1,6 +1,5 @@
 """What a benchmark compares, and on which speakers. Whatever is wrong with that is found before any training."""
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,17 +12,14 @@ from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.datadir import read_data
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds
-from gmmrec.corpus.inputs import audio_files
+from gmmrec.corpus.paths import PathLike, Paths, audio_files
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Label, Labels, Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.extractor import VOICE_RATE, Extractor
-from gmmrec.runtime.settings import override
-from gmmrec.systems.base import Recogniser
+from gmmrec.runtime.options import Runtime
 from gmmrec.systems.provenance import short_name
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+from gmmrec.systems.training import choose_settings, require_new_speakers
 
 
 def several(given: Any) -> list[Any]:
@@ -49,7 +45,7 @@ class Entrant:
     front_end: Extractor
 
     @classmethod
-    def parse(cls, text: str, common: Mapping[str, Any]) -> Self:
+    def parse(cls, text: str, common: Mapping[str, Any], train: Sequence[Utterance], runtime: Runtime) -> Self:
         """From `[NAME:] SYSTEM [SETTING=VALUE]...`. Its own settings win over the common ones."""
         named = re.fullmatch(r"\s*([^:=]*[^:=\s])\s*:(.*)", text, re.DOTALL)
         try:
@@ -60,11 +56,11 @@ class Entrant:
                 f"expected a system such as 'gmm' or 'small: gmm mixtures=8 mmi=0', got {text!r}"
             ) from None
         name, changes = named[1] if named else " ".join(text.split()), {**common, **own}
-        if (priors := changes.pop("priors", None)) not in (None, "natural", "equal"):
-            raise UsageError(f"{name}: priors must be natural or equal, got {priors!r}")
-        settings = Recogniser.member(system).Settings()
+        priors = changes.pop("priors", None)
         try:
-            return cls(name, system, priors, changes, override(settings, changes).front_end)
+            return cls(
+                name, system, priors, changes, choose_settings(system, priors, changes, train, runtime).front_end
+            )
         except UsageError as error:
             raise UsageError(f"{name}: {error}") from None
 
@@ -179,8 +175,7 @@ class Corpora:
     def require_apart(self, splits: Sequence[Split], allow_seen_speakers: bool) -> None:
         """Fusion and calibration learn from dev, so its speakers may no more be tested than those of train."""
         dev = {utterance.speaker for utterance in joined(self.dev)}
-        if shared := dev & {utterance.speaker for utterance in joined(self.train)}:
-            raise DataError(f"{len(shared)} dev speakers, such as {min(shared)}, are also in the training data")
+        require_new_speakers(joined(self.dev), joined(self.train))
         if self.folds is not None and not allow_seen_speakers:
             require_named_speakers(joined(self.train), "--allow-seen-speakers")
         for split in () if allow_seen_speakers else splits:

@@ -11,9 +11,8 @@ import numpy as np
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.sources import Recording, digest
 from gmmrec.corpus.folds import speaker_parts
-from gmmrec.corpus.targets import read_targets
 from gmmrec.corpus.task import Task
-from gmmrec.corpus.utterance import Utterance, drop_unlabelled
+from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
 from gmmrec.evaluation.benchmark.answers import Answers, Fusion
 from gmmrec.evaluation.benchmark.plan import Entrant, Fused, Split
@@ -23,6 +22,7 @@ from gmmrec.features.extraction import Extraction
 from gmmrec.features.store import FeatureStore
 from gmmrec.runtime.archive import DAMAGE, read_archive, write_archive
 from gmmrec.runtime.records import from_tree, to_tree
+from gmmrec.systems.examples import in_task
 from gmmrec.systems.model import Model
 from gmmrec.systems.provenance import SpeakerHashes
 from gmmrec.systems.scoring import score
@@ -94,12 +94,7 @@ class TaskRuns:
         return self._done[key]
 
     def _in_task(self, key: Any, utterances: list[Utterance]) -> list[Utterance]:
-        def select() -> list[Utterance]:
-            known = drop_unlabelled(utterances, self.task.keys)
-            rows = np.flatnonzero((read_targets(self.task, known).classes >= 0) | self.task.years)
-            return [known[row] for row in rows]
-
-        return self._once(("in task", key), select) if utterances else []
+        return self._once(("in task", key), lambda: in_task(self.task, utterances)[0]) if utterances else []
 
     def _training(self, number: int) -> list[Utterance]:
         return self._in_task(number, self.splits[number].train)
@@ -125,12 +120,12 @@ class TaskRuns:
         extraction = Extraction(entrant.front_end.pinned(), self.stages.runtime)
 
         def extract() -> None:
-            for utterances in sets:
-                if utterances and all(isinstance(utterance.audio, Recording) for utterance in utterances):
-                    FeatureStore.build(utterances, extraction)
+            for utterances in filter(None, sets):
+                FeatureStore.build(utterances, extraction)
 
-        keys = [data_key(self.task, utterances) for utterances in sets]
-        self.stages.remember(digest("features", extraction.extractor, keys)[:16], extract)
+        if all(isinstance(utterance.audio, Recording) for utterances in sets for utterance in utterances):
+            keys = [data_key(self.task, utterances) for utterances in sets]
+            self.stages.remember(digest("features", extraction.extractor, keys)[:16], extract)
 
     def _score(
         self, entrant: Entrant, number: int, test: str, utterances: list[Utterance], noise: AddedNoise | None
@@ -141,7 +136,8 @@ class TaskRuns:
         )
 
     def _trial(self, stage: Stage, utterances: list[Utterance]) -> Answers:
-        path = self.stages.folder / f"{digest(stage.key, data_key(self.task, utterances))[:16]}.answers"
+        key = digest(stage.key, data_key(self.task, utterances, stage.model.recogniser.hint_lists))
+        path = self.stages.folder / f"{key[:16]}.answers"
         try:
             return from_tree(Answers, read_archive(path))
         except (OSError, *DAMAGE):
