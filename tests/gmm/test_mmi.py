@@ -94,7 +94,7 @@ def test_objective_rises_and_all_three_kinds_of_parameter_move():
 
 
 def test_dev_picks_the_iteration():
-    states = run(overlapping_classes(3).derive(lambda batch: batch.labelled(2 - batch.labels)), mmi=25)
+    states = run(overlapping_classes(2).derive(lambda batch: batch.labelled(2 - batch.labels)), mmi=25)
     best = int(np.argmin([done.dev_cost for done in states[-1].iterations]))
     assert best < 25
     assert states[-1].best_iteration == best
