@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmrec.features.spectra import BANDS, SILENT_POWER, Spectra
-from gmmrec.runtime.jit import kernel
+from gmmrec.runtime.jit import subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import if_greater, load, log, maximum, spread, store
 
@@ -20,19 +20,22 @@ _ONSET, _OFFSET = 0.05, 0.1  # The hang-over's transition probabilities.
 _EVIDENCE_WEIGHT, _THRESHOLD = 8.0, 0.08  # The mean log likelihood ratio of a band counts from this threshold up.
 
 
+@subroutine
 def detect_activity(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """(T,) whether each frame is active, and (T,) its power over that of the noise."""
     count = len(spectra.power)
     blocks = -(-count // _BLOCK)
-    means, noise = np.empty((2, blocks, BANDS), np.float32)
-    muted = max(float(spectra.power.max()) * _MUTED, 10 * SILENT_POWER)
+    means, noise = np.empty((blocks, BANDS), np.float32), np.empty((blocks, BANDS), np.float32)
+    muted = 10 * SILENT_POWER
+    for power in spectra.power:
+        muted = max(muted, power * _MUTED)
     _estimate_noise(spectra.bands, spectra.power, muted, means, noise)
     active, snr = np.empty(count, np.bool_), np.empty(count, np.float32)
     _decide(spectra.bands, noise, active, snr)
     return active, snr
 
 
-@kernel
+@subroutine
 def _estimate_noise(bands: np.ndarray, power: np.ndarray, muted: float, means: np.ndarray, noise: np.ndarray) -> None:
     """In each band, the highest level that is held throughout some _STEADY_BLOCKS blocks around each block.
 
@@ -63,7 +66,7 @@ def _estimate_noise(bands: np.ndarray, power: np.ndarray, muted: float, means: n
                 store(noise, block * BANDS, maximum(load(noise, block * BANDS, BANDS), least))
 
 
-@kernel
+@subroutine
 def _decide(bands: np.ndarray, noise: np.ndarray, active: np.ndarray, snr: np.ndarray) -> None:
     clean, odds = spread(0.0, BANDS), 0.0
     for t in range(len(active)):

@@ -12,10 +12,10 @@ import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
 from gmmrec.features.spectra import FFT_SIZE, FINE_BINS, SILENT_POWER, Spectra, centre
-from gmmrec.runtime.jit import kernel, subroutine
+from gmmrec.runtime.jit import subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.matrix import multiply
-from gmmrec.runtime.simd import LANES, aligned_zeros, exp2, if_greater, load, maximum, spread, sqrt, store
+from gmmrec.runtime.simd import LANES, exp2, if_greater, load, maximum, spread, sqrt, store
 
 LOWEST_HZ, HIGHEST_HZ = 50.0, 600.0
 
@@ -36,7 +36,7 @@ _OCTAVE_JUMP, _VOICING_SWITCH = 1.0, 0.3
 
 
 @cache
-def _combs() -> np.ndarray:
+def pitch_combs() -> np.ndarray:
     """(_TRIALS, _BINS) rows of unit length: positive at a pitch's harmonics, negative at its subharmonics."""
     hertz = np.arange(_BINS) * VOICE_RATE / FFT_SIZE
     harmonic = hertz / (_FIRST_TRIAL_HZ * 2 ** (np.arange(_TRIALS)[:, None] / _STEPS))
@@ -46,22 +46,27 @@ def _combs() -> np.ndarray:
     return (combs / np.linalg.norm(combs, axis=1, keepdims=True)).astype(np.float32)
 
 
-def track_pitch(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
-    """(T,) F0 in Hz, 0 when unvoiced, and (T,) the correlation of one period with the next, 0..1."""
-    count = len(spectra.power)
-    octaves, periods, merits = np.empty((3, _CANDIDATES, len(spectra.fine) * LANES), np.float32)
-    _find_candidates(spectra.fine, _combs(), aligned_zeros(_TRIALS, LANES), octaves, periods, merits)
+@subroutine
+def track_pitch(spectra: Spectra, combs: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(T,) F0 in Hz, 0 when unvoiced, and (T,) the correlation of one period with the next, 0..1.
+
+    `combs` are those of `pitch_combs`, and `scores` is scratch with a row of LANES for each.
+    """
+    count, shape = len(spectra.power), (np.int64(_CANDIDATES), len(spectra.fine) // FINE_BINS * LANES)
+    octaves, periods, merits = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
+    _find_candidates(spectra.fine, combs, scores, octaves, periods, merits)
     smooth = np.empty(len(spectra.wave), np.float32)
-    f0, strength = np.zeros((2, count), np.float32)
+    f0, strength, unvoiced = np.zeros(count, np.float32), np.zeros(count, np.float32), np.empty(count, np.float32)
     _correlate_candidates(spectra.wave, smooth, periods, merits, strength)
-    unvoiced = _UNVOICED + _UNVOICED_PER_DB * np.maximum(spectra.under_peak - _QUIET_DB, 0)
+    for t in range(count):
+        unvoiced[t] = _UNVOICED + _UNVOICED_PER_DB * max(spectra.under_peak[t] - _QUIET_DB, 0.0)
     choices = np.empty((count, _CANDIDATES + 1), np.uint8)
     _best_path(octaves, merits, unvoiced, choices, np.zeros((2, _CANDIDATES + 1), np.float32))
     _refine(smooth, periods, choices, f0, strength)
     return f0, strength
 
 
-@kernel
+@subroutine
 def _find_candidates(
     fine: np.ndarray,
     combs: np.ndarray,
@@ -72,8 +77,8 @@ def _find_candidates(
 ) -> None:
     """The highest peaks of each frame's scores. The three results are (_CANDIDATES, frames)."""
     stride = octaves.shape[1]
-    for block in range(len(fine)):
-        multiply(combs, fine[block], scores, np.int64(_BINS), np.int64(LANES), np.bool_(False))
+    for block in range(len(fine) // FINE_BINS):
+        multiply(combs, fine[block * FINE_BINS :], scores, np.int64(_BINS), np.int64(LANES), np.bool_(False))
         norm = spread(1e-12, LANES)
         for k in range(_BINS):
             value = load(fine, (block * FINE_BINS + k) * LANES, LANES)
@@ -127,7 +132,7 @@ def best_lag(wave: np.ndarray, start: int, near: float, width: int) -> tuple[flo
     return lag + step, min(max(here + step * (slope - bend * step / 2), 0.0), 1.0), growth
 
 
-@kernel
+@subroutine
 def _correlate_candidates(
     wave: np.ndarray, smooth: np.ndarray, periods: np.ndarray, merits: np.ndarray, strength: np.ndarray
 ) -> None:
@@ -150,7 +155,7 @@ def _correlate_candidates(
                 merits[rank, t] = -1.0
 
 
-@kernel
+@subroutine
 def _best_path(
     octaves: np.ndarray, merits: np.ndarray, unvoiced: np.ndarray, choices: np.ndarray, totals: np.ndarray
 ) -> None:
@@ -181,7 +186,7 @@ def _best_path(
         state = origin
 
 
-@kernel
+@subroutine
 def _refine(smooth: np.ndarray, periods: np.ndarray, choices: np.ndarray, f0: np.ndarray, strength: np.ndarray) -> None:
     for t in range(len(f0)):
         if choices[t, 0] < _CANDIDATES:

@@ -1,13 +1,14 @@
 """The filtered waveform and the spectra that pitch, activity and the speech decision share."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
-from gmmrec.features.fft import FftPlan, fft_plan, load_frames, power_spectrum
+from gmmrec.features.fft import FftPlan, load_frames, power_spectrum
 from gmmrec.runtime.jit import kernel, subroutine
-from gmmrec.runtime.simd import LANES, aligned_zeros, load, round_up, spread, sqrt, store, transpose
+from gmmrec.runtime.simd import LANES, load, spread, sqrt, store, transpose
 
 SHIFT = 80
 FRAME_SECONDS = SHIFT / VOICE_RATE
@@ -29,7 +30,7 @@ _PEAK_BLOCK, _PEAK_REACH = 16, 8  # Frames in a block, and blocks on either side
 
 class Spectra(NamedTuple):
     wave: np.ndarray  # the samples without DC and rumble, MARGIN later
-    fine: np.ndarray  # (blocks, FINE_BINS, LANES) square roots of amplitudes; frame t is lane t % LANES of its block
+    fine: np.ndarray  # (blocks * FINE_BINS, LANES) square roots of amplitudes; frame t is lane t % LANES of its block
     bands: np.ndarray  # (T, BANDS) power in bands of 125 Hz
     power: np.ndarray  # (T,) the sum of the bands
     under_peak: np.ndarray  # (T,) dB under the loudest frame within about 1.3 s
@@ -45,20 +46,25 @@ def centre(frame: int) -> int:
     return MARGIN + FIRST_CENTRE + frame * SHIFT
 
 
+@kernel
 def without_rumble(samples: np.ndarray) -> np.ndarray:
     """High-passed samples, with MARGIN more before them and at least as many after."""
-    wave = np.empty(round_up(len(samples)) + 2 * MARGIN + 2 * _AVERAGED, np.float32)
+    wave = np.empty((len(samples) + LANES - 1) // LANES * LANES + 2 * MARGIN + 2 * _AVERAGED, np.float32)
     # Holding the end values, where zeros would not, keeps a DC offset from becoming a step.
     start = MARGIN + _AVERAGED
-    wave[:start], wave[start + len(samples) :] = samples[0], samples[-1]
-    wave[start : start + len(samples)] = samples
+    for i in range(start):
+        wave[i] = samples[0]
+    for i in range(len(samples)):
+        wave[np.uintp(start + i)] = samples[np.uintp(i)]
+    for i in range(start + len(samples), len(wave)):
+        wave[i] = samples[-1]
     for _ in range(2):
         _subtract_moving_mean(wave, np.empty(2048 + _AVERAGED, np.float32))
         wave = wave[:-_AVERAGED]
     return wave
 
 
-@kernel
+@subroutine
 def _subtract_moving_mean(wave: np.ndarray, sums: np.ndarray) -> None:
     """In place: wave[i] = wave[i + _AVERAGED / 2] - mean(wave[i : i + _AVERAGED])."""
     chunk = len(sums) - _AVERAGED
@@ -76,26 +82,20 @@ def _subtract_moving_mean(wave: np.ndarray, sums: np.ndarray) -> None:
             store(wave, start + i, load(wave, start + i + _AVERAGED // 2, LANES) - total * (1 / _AVERAGED))
 
 
-def compute_spectra(samples: np.ndarray) -> Spectra:
-    """`samples` hold at least one frame."""
-    count = frame_count(len(samples))
-    rows = round_up(count)
-    fine = np.empty((rows // LANES, FINE_BINS, LANES), np.float32)
+@subroutine
+def compute_spectra(samples: np.ndarray, count: int, plan: FftPlan, block: np.ndarray, spectrum: np.ndarray) -> Spectra:
+    """Of `count` frames, at least one. `block` is (FFT_SIZE, LANES), and `spectrum` (FFT_SIZE / 2 + 1, LANES)."""
+    rows = (count + LANES - 1) // LANES * LANES
+    fine = np.empty((rows // LANES * FINE_BINS, LANES), np.float32)
     bands, power = np.empty((rows, BANDS), np.float32), np.empty(rows, np.float32)
     wave = without_rumble(samples)
-    block, spectrum = aligned_zeros(FFT_SIZE, LANES), aligned_zeros(FFT_SIZE // 2 + 1, LANES)
-    _transform(wave, _WINDOW, fft_plan(FFT_SIZE), block, spectrum, fine, bands, power)
+    _transform(wave, _WINDOW, plan, block, spectrum, fine, bands, power)
     return Spectra(wave, fine, bands[:count], power[:count], decibels_under_peak(power[:count]))
 
 
-def decibels_under_peak(power: np.ndarray) -> np.ndarray:
-    ratios = np.empty_like(power)
-    _divide_peaks(power, np.zeros(len(power) // _PEAK_BLOCK + 1, np.float32), ratios)
-    return 10 * np.log10(ratios)
-
-
 @kernel
-def _divide_peaks(power: np.ndarray, tops: np.ndarray, ratios: np.ndarray) -> None:
+def decibels_under_peak(power: np.ndarray) -> np.ndarray:
+    decibels, tops = np.empty(len(power), np.float32), np.zeros(len(power) // _PEAK_BLOCK + 1, np.float32)
     for t in range(len(power)):
         tops[t // _PEAK_BLOCK] = max(tops[t // _PEAK_BLOCK], power[t])
     for block in range(len(tops)):
@@ -103,10 +103,11 @@ def _divide_peaks(power: np.ndarray, tops: np.ndarray, ratios: np.ndarray) -> No
         for other in range(max(block - _PEAK_REACH, 0), min(block + _PEAK_REACH + 1, len(tops))):
             top = max(top, tops[other])
         for t in range(block * _PEAK_BLOCK, min((block + 1) * _PEAK_BLOCK, len(power))):
-            ratios[t] = top / power[t]
+            decibels[t] = np.float32(10) * math.log10(top / power[t])
+    return decibels
 
 
-@kernel
+@subroutine
 def _transform(
     wave: np.ndarray,
     window: np.ndarray,

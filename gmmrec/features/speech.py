@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmrec.features.traits import TRAITS
-from gmmrec.runtime.jit import kernel
+from gmmrec.runtime.jit import subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import load, maximum, spread, store
 
@@ -36,27 +36,33 @@ class Detector(NamedTuple):
 
 
 @cache
-def _detector() -> Detector:
+def load_detector() -> Detector:
     with np.load(WEIGHTS_FILE) as weights:
         return Detector(**weights)
 
 
-def judged_frames(sounding: np.ndarray, under_peak: np.ndarray) -> np.ndarray:
-    return sounding & (under_peak < _JUDGED_DB)
+@subroutine
+def find_speech(
+    traits: np.ndarray, f0: np.ndarray, active: np.ndarray, under_peak: np.ndarray, detector: Detector
+) -> tuple[np.ndarray, np.ndarray]:
+    """(T,) bool: the sounding frames close to a voiced one, in the stretches that the network takes for speech.
 
-
-def find_speech(traits: np.ndarray, voiced: np.ndarray, active: np.ndarray, under_peak: np.ndarray) -> np.ndarray:
-    """(T,) bool: the sounding frames close to a voiced one, in the stretches that the network takes for speech."""
-    sounding, blocks = voiced | active, -(-len(traits) // BLOCK)
+    Also (T,) bool, the frames that the network judged.
+    """
+    count, blocks = len(traits), -(-len(traits) // BLOCK)
+    voiced, judged, speech = np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_)
+    for t in range(count):
+        voiced[t] = f0[t] > 0
+        judged[t] = (voiced[t] or active[t]) and under_peak[t] < _JUDGED_DB
+        speech[t] = (voiced[t] or active[t]) and under_peak[t] < _AUDIBLE_DB
     sums, counts = np.empty((blocks, UNITS), np.float32), np.zeros(blocks, np.float32)
     odds = np.empty(blocks, np.float32)
-    _log_odds(traits, judged_frames(sounding, under_peak), _detector(), sums, counts, np.empty(UNITS, np.float32), odds)
-    speech = sounding & (under_peak < _AUDIBLE_DB)
-    _keep_speech(odds, counts, voiced, np.empty(len(voiced), np.bool_), speech)
-    return speech
+    _log_odds(traits, judged, detector, sums, counts, np.empty(UNITS, np.float32), odds)
+    _keep_speech(odds, counts, voiced, np.empty(count, np.bool_), speech)
+    return speech, judged
 
 
-@kernel
+@subroutine
 def _log_odds(
     traits: np.ndarray,
     judged: np.ndarray,
@@ -89,7 +95,7 @@ def _log_odds(
         odds[block] = lane_sum(maximum(units, 0.0) * load(output, 0, UNITS)) + output[UNITS]
 
 
-@kernel
+@subroutine
 def _keep_speech(
     odds: np.ndarray, counts: np.ndarray, voiced: np.ndarray, near: np.ndarray, speech: np.ndarray
 ) -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmrec.features.spectra import BANDS, FINE_BINS, Spectra
-from gmmrec.runtime.jit import kernel, subroutine
+from gmmrec.runtime.jit import subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import LANES, load, log, maximum, spread, sqrt, store, transpose
 
@@ -18,17 +18,18 @@ _FLUX_LAGS = (2, 6, 14)
 _PITCH_REACHES = (1, 2, 4, 8)
 
 
+@subroutine
 def frame_traits(spectra: Spectra, f0: np.ndarray, strength: np.ndarray, snr: np.ndarray) -> np.ndarray:
     """(T, TRAITS) logarithms of measures that do not depend on the recording's level."""
     traits = np.empty((len(f0), TRAITS), np.float32)
     rows, ripples = np.empty((LANES, FINE_BINS), np.float32), np.zeros((_HISTORY, _RIPPLE_BINS), np.float32)
     _harmonic_change(spectra.fine, rows, ripples, traits)
-    _envelope_change(spectra.bands, spectra.power, np.empty_like(spectra.bands), traits)
+    _envelope_change(spectra.bands, spectra.power, np.empty((len(f0), BANDS), np.float32), traits)
     _contour_change(f0, strength, spectra.power, spectra.under_peak, snr, traits)
     return traits
 
 
-@kernel
+@subroutine
 def _harmonic_change(fine: np.ndarray, rows: np.ndarray, ripples: np.ndarray, traits: np.ndarray) -> None:
     """Columns 0-3: how sharp the spectral peaks are, and how far they have moved. Those of a note stay put."""
     for t in range(len(traits)):
@@ -53,7 +54,7 @@ def _harmonic_change(fine: np.ndarray, rows: np.ndarray, ripples: np.ndarray, tr
             traits[t, 1 + column] = 1.02 - lane_sum(alike)
 
 
-@kernel
+@subroutine
 def _envelope_change(bands: np.ndarray, power: np.ndarray, shapes: np.ndarray, traits: np.ndarray) -> None:
     """Columns 4-13: where the power lies, and how that changes."""
     for t in range(len(traits)):
@@ -74,7 +75,7 @@ def _within(value: float, limit: float) -> float:
     return min(max(value, 1 / limit), limit)
 
 
-@kernel
+@subroutine
 def _contour_change(
     f0: np.ndarray, strength: np.ndarray, power: np.ndarray, under_peak: np.ndarray, snr: np.ndarray, traits: np.ndarray
 ) -> None:

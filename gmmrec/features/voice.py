@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmrec.features.activity import detect_activity
-from gmmrec.features.pitch import track_pitch
-from gmmrec.features.spectra import BANDS, FRAME_SECONDS, compute_spectra, frame_count
-from gmmrec.features.speech import find_speech
+from gmmrec.features.fft import FftPlan, fft_plan
+from gmmrec.features.pitch import pitch_combs, track_pitch
+from gmmrec.features.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, compute_spectra, frame_count
+from gmmrec.features.speech import Detector, find_speech, load_detector
 from gmmrec.features.traits import frame_traits
+from gmmrec.runtime.jit import kernel
+from gmmrec.runtime.simd import LANES, aligned_zeros
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,25 @@ def analyse_voice(samples: np.ndarray) -> Voice:
     if not frame_count(len(samples)):
         numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
         return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
-    spectra = compute_spectra(samples)
-    f0, strength = track_pitch(spectra)
+    return voice_and_traits(samples)[0]
+
+
+def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray]:
+    """Also the speech detector's input (T, TRAITS), and which frames it judged. `samples` hold at least one frame."""
+    scratch, count = aligned_zeros(2 * FFT_SIZE, LANES), frame_count(len(samples))
+    samples = np.require(samples, np.float32, ["C", "W"])
+    *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)
+    return Voice(*tracks), traits, judged
+
+
+@kernel
+def _analyse(
+    samples: np.ndarray, count: int, plan: FftPlan, combs: np.ndarray, detector: Detector, scratch: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """One call for it all: with a call for each step, threads would spend their time handing the GIL over."""
+    spectra = compute_spectra(samples, count, plan, scratch[:FFT_SIZE], scratch[FFT_SIZE:])
+    f0, strength = track_pitch(spectra, combs, scratch)
     active, snr = detect_activity(spectra)
-    speech = find_speech(frame_traits(spectra, f0, strength, snr), f0 > 0, active, spectra.under_peak)
-    return Voice(f0, strength, active, speech, spectra.bands)
+    traits = frame_traits(spectra, f0, strength, snr)
+    speech, judged = find_speech(traits, f0, active, spectra.under_peak, detector)
+    return f0, strength, active, speech, spectra.bands, traits, judged

@@ -12,11 +12,10 @@ import soxr
 from scipy import ndimage, sparse, special
 
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.features.activity import detect_activity
-from gmmrec.features.pitch import track_pitch
-from gmmrec.features.spectra import SHIFT, compute_spectra
-from gmmrec.features.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector, judged_frames
-from gmmrec.features.traits import TRAITS, frame_traits
+from gmmrec.features.spectra import SHIFT
+from gmmrec.features.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
+from gmmrec.features.traits import TRAITS
+from gmmrec.features.voice import analyse_voice, voice_and_traits
 from recipes.voice.corpora import RATE, load
 from recipes.voice.sounds import SOUNDS, Random, at_level, between, random_channel, unit
 
@@ -44,11 +43,12 @@ def some_speech(random: Random, utterances: list[np.ndarray]) -> tuple[np.ndarra
     else:
         samples = utterances[random.integers(len(utterances))][: 6 * RATE]
         samples = soxr.resample(samples, RATE, round(RATE * between(random, 0.87, 1.25)), "LQ")
-    spectra = compute_spectra(samples)
-    vowels = (track_pitch(spectra)[0] > 0) & (spectra.power > 0.01 * spectra.power.max())
+    voice = analyse_voice(samples)
+    power = voice.bands.sum(axis=1)
+    vowels = (voice.f0 > 0) & (power > 0.01 * power.max())
     truth = np.pad(np.repeat(ndimage.maximum_filter1d(vowels, 21), SHIFT), (SHIFT, 2 * SHIFT))[: len(samples)] * 1.0
     if random.random() < 0.3 and vowels.any():  # One word or vowel alone, best of all a long one.
-        chances = ndimage.uniform_filter1d(vowels * spectra.power.astype(float) ** 0.25, 25).clip(0) ** 6
+        chances = ndimage.uniform_filter1d(vowels * power.astype(float) ** 0.25, 25).clip(0) ** 6
         middle = SHIFT * random.choice(len(vowels), p=chances / chances.sum())
         half = round(between(random, 0.1, 0.35) * RATE)
         samples, truth = (values[max(middle - half, 0) : middle + half] for values in (samples, truth))
@@ -68,11 +68,11 @@ def make_clip(random: Random, utterances: list[np.ndarray]) -> Clip:
         gaps = (random.random(2) * RATE * (random.random() < 0.25)).astype(int)
         parts.append((np.pad(sound * between(random, 0.4, 2.5), gaps), np.pad(truth, gaps)))
     samples, truth = map(np.concatenate, zip(*parts, strict=True))
-    spectra = compute_spectra(random_channel(random, samples) if random.random() < 0.7 else at_level(samples, -6))
-    (f0, strength), (active, snr) = track_pitch(spectra), detect_activity(spectra)
-    judged = np.flatnonzero(judged_frames(active | (f0 > 0), spectra.under_peak))
+    heard = random_channel(random, samples) if random.random() < 0.7 else at_level(samples, -6)
+    _, traits, is_judged = voice_and_traits(heard)
+    judged = np.flatnonzero(is_judged)
     votes = np.bincount(judged // BLOCK, truth.take(judged * SHIFT + SHIFT, mode="clip")) / BLOCK
-    return Clip(frame_traits(spectra, f0, strength, snr)[judged], np.bincount(judged // BLOCK), votes)
+    return Clip(traits[judged], np.bincount(judged // BLOCK), votes)
 
 
 def pooling(clips: list[Clip]) -> tuple[sparse.csr_array, list[sparse.csr_array], np.ndarray]:
