@@ -113,6 +113,10 @@ class Extraction:
     listen: bool = False  # Whether to measure the seconds of speech.
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
 
+    @property
+    def _listens(self) -> bool:
+        return self.listen or self.extractor.uses_voice
+
     def chunks(self, shard: Shard) -> Iterator[Chunk]:
         """The shard's frames, from the cache as far as it has them."""
         key = self._key(shard) if self.runtime.cache else None
@@ -139,8 +143,7 @@ class Extraction:
             parts.append(
                 (identity, utterance.start, utterance.end, utterance.effect and (utterance.effect, utterance.id))
             )
-        listens = self.listen or self.extractor.uses_voice
-        return digest(gmmrec.__version__, self.extractor.revision, self.extractor, listens, self.whole, parts)
+        return digest(gmmrec.__version__, self.extractor.revision, self.extractor, self._listens, self.whole, parts)
 
     def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
         notes = Notes()
@@ -154,6 +157,10 @@ class Extraction:
             return Chunk(Batch.of(matrices, notes.rows), notes, last)
 
         def drain() -> None:
+            notes.seconds.extend(len(signal.samples) / signal.rate for signal in waiting)
+            notes.speech_seconds.extend(
+                float(each.voice.speech_seconds) if self._listens else np.nan for each in waiting
+            )
             matrices.extend(self.extractor.frames(waiting, self.runtime) if waiting else [])
             waiting.clear()
 
@@ -167,9 +174,6 @@ class Extraction:
             notes.rows.append(place)
             ready = len(matrices)
             if isinstance(piece, Signal):
-                listens = self.listen or self.extractor.uses_voice
-                notes.seconds.append(len(piece.samples) / piece.rate)
-                notes.speech_seconds.append(float(piece.voice.speech_seconds) if listens else np.nan)
                 waiting.append(piece)
                 if len(waiting) >= self.extractor.batch or sum(len(s.samples) for s in waiting) > WAITING_SAMPLES:
                     drain()

@@ -42,7 +42,7 @@ class Extractor(Family):
         "voice": "gmmrec.features.voice_frontend:VoiceFrontEnd",
     }
     revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
-    batch: ClassVar[int] = 1  # How many signals `frames` likes to get at once.
+    batch: ClassVar[int] = 32  # Signals for one call of `frames`. Threads also hand the GIL over less in long runs.
     reads_audio: ClassVar[bool] = True
 
     rate: int

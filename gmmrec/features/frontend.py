@@ -16,7 +16,7 @@ from gmmrec.features.rasta import rasta_filter
 from gmmrec.features.sdc import ShiftedDeltas
 from gmmrec.features.subtraction import subtract_noise
 from gmmrec.runtime.records import require_range
-from gmmrec.runtime.simd import LANES, aligned_zeros, round_up
+from gmmrec.runtime.simd import LANES, aligned, round_up
 
 
 def mel(hertz: np.ndarray | float) -> np.ndarray:
@@ -102,7 +102,7 @@ class FrontEnd(Extractor):
         samples = subtract_noise(signal) if self.denoise else signal.samples
         columns, width = len(tables.transform), int(self._widths.sum())
         statics = np.empty((round_up(count), columns), np.float32)
-        scratch = aligned_zeros(2 * self._fft_size + self.channels + columns + 1, LANES)
+        scratch = aligned(2 * self._fft_size + self.channels + columns + 1, LANES)
         compute_statics(samples, tables, fft_plan(self._fft_size), scratch, statics)
         statics = statics[:count]
         if not count:

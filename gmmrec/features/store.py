@@ -1,7 +1,8 @@
 """The frames of a whole corpus, computed once and kept for the passes of training."""
 
+import itertools
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -9,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.features.extraction import Extraction, Notes, Shard, plan_shards
+from gmmrec.features.extraction import SHARD_UTTERANCES, Extraction, Notes, Shard, plan_shards
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.repeats import file_warnings
 from gmmrec.runtime.shards import Shards
@@ -64,6 +65,17 @@ class FeatureStore:
         inventory = Inventory.gather(len(utterances), reports)
         return cls(inventory, extracted.derive(_frames_only), [rows for _, rows, _ in reports])
 
+    def spans(self, keep: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The row and frames of each span of the utterances that the mask picks."""
+        return itertools.chain.from_iterable(self.labelled(np.where(keep, 0, -1)).map(_spans))
+
+    def gathered(self, keep: np.ndarray, jobs: int) -> "FeatureStore":
+        """The frames of a few utterances, copied into this process. Spread thin, they would cost a pass dearly."""
+        spans = list(self.spans(keep))
+        runs = [spans[first : first + SHARD_UTTERANCES] for first in range(0, len(spans), SHARD_UTTERANCES)]
+        batches = [Batch.of([frames for _, frames in run], [row for row, _ in run]) for run in runs]
+        return FeatureStore(self.inventory, Shards(batches, jobs), [batch.rows for batch in batches])
+
     def labelled(self, labels: np.ndarray) -> Shards[Batch]:
         """The shards with a label per utterance, without the utterances that are labelled -1 or that failed."""
         labels = np.where(self.inventory.frames > 0, labels, -1)
@@ -95,6 +107,10 @@ def _extract(extraction: Extraction, shelf: Shelf, shard: Shard) -> tuple[Batch,
 def _report(extracted: tuple[Batch, Notes]) -> tuple[Notes, np.ndarray, np.ndarray]:
     batch, notes = extracted
     return notes, batch.rows, batch.lengths
+
+
+def _spans(batch: Batch) -> list[tuple[int, np.ndarray]]:
+    return list(zip(batch.rows.tolist(), batch, strict=True))
 
 
 def _frames_only(extracted: tuple[Batch, Notes]) -> Batch:

@@ -11,7 +11,7 @@ from gmmrec.features.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, compute_spec
 from gmmrec.features.speech import Detector, find_speech, load_detector
 from gmmrec.features.traits import frame_traits
 from gmmrec.runtime.jit import kernel
-from gmmrec.runtime.simd import LANES, aligned_zeros
+from gmmrec.runtime.simd import LANES, aligned
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def analyse_voice(samples: np.ndarray) -> Voice:
 
 def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray]:
     """Also the speech detector's input (T, TRAITS), and which frames it judged. `samples` hold at least one frame."""
-    scratch, count = aligned_zeros(2 * FFT_SIZE, LANES), frame_count(len(samples))
+    scratch, count = aligned(2 * FFT_SIZE, LANES), frame_count(len(samples))
     samples = np.require(samples, np.float32, ["C", "W"])
     *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)
     return Voice(*tracks), traits, judged

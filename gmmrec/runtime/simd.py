@@ -27,9 +27,13 @@ def round_up(count: int, multiple: int = LANES) -> int:
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
+    return aligned(*shape, make=np.zeros)
+
+
+def aligned(*shape: int, make: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape)
-    buffer = np.zeros(size + 16, np.float32)
+    buffer = make(size + 16, np.float32)
     skip = -buffer.__array_interface__["data"][0] % 64 // 4
     return buffer[skip : skip + size].reshape(shape)
 

@@ -84,8 +84,7 @@ class Examples:
 
     def spans(self) -> Iterator[tuple[int, np.ndarray]]:
         """Each used utterance's row and frames; one of over five minutes comes in pieces."""
-        for batch in self.shards(0).map(partial(Batch.select, spans=slice(None))):
-            yield from zip(batch.rows.tolist(), batch, strict=True)
+        return self.store.spans(self.used)
 
     def sums(self, per_span: Callable[[Batch], np.ndarray], labels: np.ndarray | int = 0) -> np.ndarray:
         """(utterances, K): the (R, K) values of `per_span` added up by utterance, and 0 for the unused."""

@@ -13,6 +13,7 @@ from gmmrec.systems.base import HeldOut, Recogniser, Scores, Trained
 from gmmrec.systems.examples import Examples, TrainingJob
 
 _REHEARSAL_UTTERANCES = 600  # On each side: enough for two or three parameters, and cheap beside the real training.
+_GATHERED_FRAMES = 1 << 19
 _LEAST_SPEAKERS = 3  # In the median class. With one of two held out, what is left learns a voice, not a class.
 _OWN_SPEAKERS_DISCOUNT = 2.0  # Scores are this much sharper while fitted, so new speakers get half the gain.
 
@@ -69,6 +70,8 @@ def _rehearse(kind: type[Recogniser], job: TrainingJob) -> HeldOut | None:
     test = train.subset(held & np.isin(speakers, random.permutation(np.unique(speakers[held]))[:_REHEARSAL_UTTERANCES]))
     if not test.used.any() or not learn.class_counts(len(job.task.groups)).all():
         return None
+    if train.store.inventory.frames[learn.used].sum() <= _GATHERED_FRAMES:
+        learn = replace(learn, store=train.store.gathered(learn.used, job.runtime.jobs))
     try:
         return test.held_out(kind.train(replace(job, train=learn, checkpoint=Checkpoint(), logger=_silent)).recogniser)
     except DataError:  # The smaller set is too small for this system.
