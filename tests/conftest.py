@@ -1,4 +1,5 @@
 import importlib
+import json
 import os
 from pathlib import Path
 
@@ -77,3 +78,21 @@ def cli():
 def needs():
     """Import a module of an extra. Without it the test skips, or fails if GMMREC_TEST_EVERYTHING is set."""
     return importlib.import_module if os.environ.get("GMMREC_TEST_EVERYTHING") else pytest.importorskip
+
+
+@pytest.fixture
+def check_frozen(synthetic):
+    """Compare a frozen model's answers with its stored ones. Years and seconds are rounded, so they get more room."""
+
+    def check(name, tolerance):
+        folder = synthetic.parent / "frozen"
+        model = gmmrec.load(folder / f"{name}.gmmrec")
+        for expected in map(json.loads, (folder / f"{name}.jsonl").read_text().splitlines()):
+            answer = gmmrec.predict(synthetic / expected["id"], model).as_json() | {"id": expected["id"]}
+            assert answer["status"] == "ok"
+            assert answer.keys() >= expected.keys()
+            for field, value in expected.items():
+                room = tolerance if "probabilit" in field else 40 * tolerance
+                assert answer[field] == pytest.approx(value, abs=room), (expected["id"], field)
+
+    return check

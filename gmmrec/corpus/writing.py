@@ -107,7 +107,7 @@ def _audio_entry(utterance: Utterance) -> str:
 
 
 def _absolute_features(entry: str) -> str:
-    return entry if entry.endswith("|") else os.path.join(Path.cwd(), entry)  # noqa: PTH118
+    return entry if entry.endswith("|") else os.path.join(os.getcwd(), entry)  # noqa: PTH109, PTH118
 
 
 def _label_lists(utterances: Sequence[Utterance]) -> Lists:

@@ -72,6 +72,7 @@ class Stages:
     ) -> Stage:
         task = task if isinstance(task, Task) else resolve_task(task, data)
         settings = choose_settings(system, priors, changes, data, self.runtime)
+        settings = replace(settings, front_end=settings.front_end.pinned())
         data, dev = drop_unlabelled(data, task.keys), drop_unlabelled(dev, task.keys)
         keys = [data_key(task, part, Recogniser.member(system).hint_lists) for part in (data, dev)]
         key = digest(gmmrec.__version__, system, settings, priors, *keys)[:16]

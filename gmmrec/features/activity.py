@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmrec.features.spectra import BANDS, SILENT_POWER, Spectra
-from gmmrec.runtime.jit import subroutine
+from gmmrec.runtime.jit import inlined, subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import if_greater, load, log, maximum, spread, store
 
@@ -20,7 +20,7 @@ _ONSET, _OFFSET = 0.05, 0.1  # The hang-over's transition probabilities.
 _EVIDENCE_WEIGHT, _THRESHOLD = 8.0, 0.08  # The mean log likelihood ratio of a band counts from this threshold up.
 
 
-@subroutine
+@inlined
 def detect_activity(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """(T,) whether each frame is active, and (T,) its power over that of the noise."""
     count = len(spectra.power)

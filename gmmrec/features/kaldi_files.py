@@ -65,15 +65,15 @@ def read_text(stream: BinaryIO) -> np.ndarray:
         line, is_matrix = stream.readline(_LONGEST_LINE), True
 
 
-def write_matrix(stream: BinaryIO, matrix: np.ndarray, text: bool = False, compress: bool = False) -> None:
+def write_matrix(stream: BinaryIO, matrix: np.ndarray, text: bool = False, compress: bool = False) -> int:
+    """Returns the bytes written."""
     if text:  # kaldiio writes a value at a time. Nine digits carry a float32 exactly.
         row = "\n  " + "%.9g " * matrix.shape[1]
-        stream.write(f" [{''.join(row % tuple(values) for values in matrix.tolist())}]\n".encode())
-        return
+        return stream.write(f" [{''.join(row % tuple(values) for values in matrix.tolist())}]\n".encode())
     from kaldiio.compression_header import kAutomaticMethod
     from kaldiio.matio import write_array
 
-    write_array(stream, matrix, compression_method=kAutomaticMethod if compress else None)
+    return write_array(stream, matrix, compression_method=kAutomaticMethod if compress else None)
 
 
 def index_archive(stream: BinaryIO) -> Iterator[tuple[str, int]]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
 from gmmrec.features.spectra import FFT_SIZE, FINE_BINS, SILENT_POWER, Spectra, centre
-from gmmrec.runtime.jit import subroutine
+from gmmrec.runtime.jit import inlined, subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.matrix import multiply
 from gmmrec.runtime.simd import LANES, exp2, if_greater, load, maximum, spread, sqrt, store
@@ -46,7 +46,7 @@ def pitch_combs() -> np.ndarray:
     return (combs / np.linalg.norm(combs, axis=1, keepdims=True)).astype(np.float32)
 
 
-@subroutine
+@inlined
 def track_pitch(spectra: Spectra, combs: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(T,) F0 in Hz, 0 when unvoiced, and (T,) the correlation of one period with the next, 0..1.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gmmrec.features.extractor import VOICE_RATE
 from gmmrec.features.fft import FftPlan, load_frames, power_spectrum
-from gmmrec.runtime.jit import kernel, subroutine
+from gmmrec.runtime.jit import inlined, kernel, subroutine
 from gmmrec.runtime.simd import LANES, load, spread, sqrt, store, transpose
 
 SHIFT = 80
@@ -82,7 +82,7 @@ def _subtract_moving_mean(wave: np.ndarray, sums: np.ndarray) -> None:
             store(wave, start + i, load(wave, start + i + _AVERAGED // 2, LANES) - total * (1 / _AVERAGED))
 
 
-@subroutine
+@inlined
 def compute_spectra(samples: np.ndarray, count: int, plan: FftPlan, block: np.ndarray, spectrum: np.ndarray) -> Spectra:
     """Of `count` frames, at least one. `block` is (FFT_SIZE, LANES), and `spectrum` (FFT_SIZE / 2 + 1, LANES)."""
     rows = (count + LANES - 1) // LANES * LANES

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmrec.features.traits import TRAITS
-from gmmrec.runtime.jit import subroutine
+from gmmrec.runtime.jit import inlined, subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import load, maximum, spread, store
 
@@ -41,7 +41,7 @@ def load_detector() -> Detector:
         return Detector(**weights)
 
 
-@subroutine
+@inlined
 def find_speech(
     traits: np.ndarray, f0: np.ndarray, active: np.ndarray, under_peak: np.ndarray, detector: Detector
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gmmrec.features.spectra import BANDS, FINE_BINS, Spectra
-from gmmrec.runtime.jit import subroutine
+from gmmrec.runtime.jit import inlined, subroutine
 from gmmrec.runtime.lanes import lane_sum
 from gmmrec.runtime.simd import LANES, load, log, maximum, spread, sqrt, store, transpose
 
@@ -18,7 +18,7 @@ _FLUX_LAGS = (2, 6, 14)
 _PITCH_REACHES = (1, 2, 4, 8)
 
 
-@subroutine
+@inlined
 def frame_traits(spectra: Spectra, f0: np.ndarray, strength: np.ndarray, snr: np.ndarray) -> np.ndarray:
     """(T, TRAITS) logarithms of measures that do not depend on the recording's level."""
     traits = np.empty((len(f0), TRAITS), np.float32)

@@ -146,12 +146,13 @@ def _write_htk(
 
 
 def _write_kaldi(frames: Frames, ids: list[str], drafts: Path, storage: Storage) -> dict[int, str]:
-    places = {}
-    with (drafts / ARCHIVE).open("wb") as stream:
+    places, offset = {}, 0
+    # Few system calls: at each, this thread would have to win the GIL back from those that extract.
+    with (drafts / ARCHIVE).open("wb", buffering=1 << 21) as stream:
         for row, matrix in frames:
-            stream.write(f"{ids[row]} ".encode())
-            places[row] = f"{ARCHIVE}:{stream.tell()}"
-            write_matrix(stream, matrix, storage.text, storage.compress)
+            offset += stream.write(f"{ids[row]} ".encode())
+            places[row] = f"{ARCHIVE}:{offset}"
+            offset += write_matrix(stream, matrix, storage.text, storage.compress)
     return places
 
 

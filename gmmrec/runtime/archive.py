@@ -37,6 +37,8 @@ def write_archive(path: Path, tree: Any, durable: bool = True) -> None:
 def read_archive(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         unread = {member.filename: member for member in archive.infolist()}
+        if HEADER not in unread:
+            raise ValueError(f"it has no {HEADER}")
         if sum(member.file_size for member in unread.values()) > MAX_BYTES:
             raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GB")
         if unread[HEADER].file_size > MAX_HEADER_BYTES:

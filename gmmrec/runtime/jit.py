@@ -31,6 +31,11 @@ def subroutine(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """A subroutine that is pasted into its one caller. Otherwise all that it calls would be optimised once more."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 class _KernelCache(FunctionCache):
     """Numba's cache, but quick to load, aware of other files' subroutines, and no obstacle on a full disk."""
 

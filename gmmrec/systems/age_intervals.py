@@ -29,6 +29,10 @@ class AgeIntervals:
     reaches: np.ndarray  # (2, K) on the scale of `to_warped`, for plenty of speech
     growth: float  # Reaches are multiplied by 1 + growth * doubt.
 
+    def __post_init__(self) -> None:
+        if self.reaches.shape != (2, *self.knots.shape) or self.reaches.min() < 0:
+            raise ValueError("the age intervals need two positive reaches for each knot")
+
     @classmethod
     def fit(cls, held_out: HeldOut) -> Self:
         """Quantile regression, then one stretch that makes the share of held-out speakers inside come out right."""

@@ -47,6 +47,10 @@ class ClassHead:
     gains: np.ndarray  # (2,) the log of the gain, and its change with doubt
     mixing: np.ndarray  # (1 + cues, C)
 
+    def __post_init__(self) -> None:
+        if self.gains.shape != (2,) or self.mixing.shape[1:] != self.linear.offsets.shape:
+            raise ValueError("the parts of a class head do not fit together")
+
     @classmethod
     def fit(
         cls, design: Design, classes: np.ndarray, cues: np.ndarray, ridge: float, equal: bool
@@ -103,6 +107,11 @@ class AgeHead:
     centres: np.ndarray  # (E,)
     corrections: np.ndarray  # (E, 6) an offset, a slope and a bend, and their changes with doubt
     limits: np.ndarray  # (2,) years
+
+    def __post_init__(self) -> None:
+        shapes = {self.leanings.shape, self.centres.shape, self.corrections.shape[:1], self.experts.offsets.shape}
+        if len(shapes) > 1 or self.limits.shape != (2,):
+            raise ValueError("the parts of an age head do not fit together")
 
     @classmethod
     def fit(cls, design: Design, targets: Targets, ridge: float) -> tuple[Self, np.ndarray]:

@@ -39,7 +39,7 @@ trained, scored = (median_run([*step, "--no-cache"], 5) for step in steps)
 ours = trained.seconds + scored.seconds
 answers["gmmrec"] = [json.loads(line).get("label") for line in scored.output.splitlines()]
 extract = [*GMMREC, "features", given.train, given.test, "--to", "kaldi", "-o", given.work / "features", "--force"]
-our_features = median_run(extract).seconds
+our_features = median_run(extract, 5).seconds
 one_thread = sum(median_run([*step, "--no-cache", "--jobs", 1]).seconds for step in steps)
 tasks = [
     run([*GMMREC, "train", given.train, "--task", task, "-o", model, "--no-cache"])
