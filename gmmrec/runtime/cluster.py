@@ -27,6 +27,7 @@ _BUNDLES_WANTED, _LARGEST_BUNDLE = 16, 64
 _FAN_IN = 32
 
 logger = logging.getLogger(__name__)
+_clients: dict[str, Client] = {}
 
 
 @dataclass
@@ -134,10 +135,12 @@ class ClusterShards(Shards[Item]):
         return self._client.map(task, works, [share.held for share in shares], pure=False)
 
 
-@functools.cache
 def _connect(address: str) -> Client:
+    """One connection serves all the steps of a run, unless the scheduler has gone away meanwhile."""
+    if address in _clients and _clients[address].status == "running":
+        return _clients[address]
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        client = _clients[address] = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise GmmrecError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     atexit.register(client.close)

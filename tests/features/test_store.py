@@ -118,6 +118,7 @@ def test_a_long_recording_goes_in_pieces_and_survives_losing_one_from_the_cache(
     monkeypatch.setattr(cutting, "PIECE_SECONDS", 2)
     monkeypatch.setattr(cutting, "SHORTEST_LAST_PIECE_SECONDS", 1)
     monkeypatch.setattr(extraction, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(extraction, "WAITING_SAMPLES", 1)
     soundfile.write(tmp_path / "long.wav", np.random.default_rng(0).normal(0, 0.1, 84000), 8000)
     data = one_file(tmp_path / "long.wav")
     first = frames(data)

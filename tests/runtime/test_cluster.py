@@ -20,6 +20,8 @@ def client(needs):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
+        for connection in needs("gmmrec.runtime.cluster")._clients.values():
+            connection.close()  # Or it would go on calling the scheduler.
 
 
 @pytest.fixture(autouse=True)
