@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from pathlib import Path
 
 import numpy as np
 from distributed import Client, LocalCluster
@@ -11,12 +12,8 @@ from timing import GMMREC, Run, median_run, publish, run
 
 import gmmrec
 
-given = read_arguments(__doc__)
-large, model = repeated(given.train, 10, given.work / "train10"), given.work / "scale.gmmrec"
-options = ["--task", "gender", "--mixtures", 20, "--passes", 4, "--mmi", 5, "--no-cache", "-o", model]
 
-
-def means() -> np.ndarray:
+def means(model: Path) -> np.ndarray:
     gmms = [hmm.gmm for hmm in gmmrec.load(model).recogniser.hmms]
     return np.array([gmm.means / np.sqrt(gmm.variances) for gmm in gmms])
 
@@ -26,33 +23,41 @@ def row(name: str, done: Run, reference: Run | None = None, own_memory: bool = T
     return [name, f"{done.seconds:.1f}", ratio, f"{done.megabytes:.0f}" * own_memory]
 
 
-small = median_run([*GMMREC, "train", given.train, *options])
-local, local_means = run([*GMMREC, "train", large, *options]), means()
-with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-    on_cluster = [*GMMREC, "train", large, *options, "--scheduler", cluster.scheduler_address]
-    remote, remote_means = run(on_cluster), means()
-    with Client(cluster) as client:
-        victim = min(client.run(os.getpid).values())
-    threading.Timer(remote.seconds / 2, os.kill, (victim, signal.SIGKILL)).start()
-    survived, survived_means = run(on_cluster), means()
+def main() -> None:
+    given = read_arguments(__doc__)
+    large, model = repeated(given.train, 10, given.work / "train10"), given.work / "scale.gmmrec"
+    options = ["--task", "gender", "--mixtures", 20, "--passes", 4, "--mmi", 5, "--no-cache", "-o", model]
+    small = median_run([*GMMREC, "train", given.train, *options])
+    local, local_means = run([*GMMREC, "train", large, *options]), means(model)
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        on_cluster = [*GMMREC, "train", large, *options, "--scheduler", cluster.scheduler_address]
+        remote, remote_means = run(on_cluster), means(model)
+        with Client(cluster) as client:
+            victim = min(client.run(os.getpid).values())
+        threading.Timer(remote.seconds / 2, os.kill, (victim, signal.SIGKILL)).start()
+        survived, survived_means = run(on_cluster), means(model)
 
-verdict = "the same to the bit" if np.array_equal(survived_means, remote_means) else "DIFFERENT"
-recording, hours = joined(given.test, 3, given.work / "three-hours.wav"), hours_in(given.train)
-publish(
-    "Large inputs",
-    f"Whole processes, no cache. Training is `{' '.join(map(str, options[:8]))}`; the larger corpus is "
-    f"`{given.corpus.name}` ten times over. Memory is the peak of the process's own, mapped files apart.",
-    ["", "seconds", "ratio", "MB"],
-    [
-        row(f"train on {hours:.0f} hours", small),
-        row(f"train on {10 * hours:.0f} hours, against the row above", local, small),
-        row("the same on two Dask workers, against threads", remote, local, False),
-        row("the same with one worker killed half-way", survived, local, False),
-        *(
-            row(f"{name} on a 3-hour recording, bundled model", run([*GMMREC, name, recording, *flags]))
-            for name, flags in (("predict", ["--no-cache"]), ("segment", []))
-        ),
-    ],
-    f"Dask's means lie within {np.abs(remote_means - local_means).max():.0e} standard deviations of the threads'. With "
-    f"a worker killed they are {verdict}.",
-)
+    verdict = "the same to the bit" if np.array_equal(survived_means, remote_means) else "DIFFERENT"
+    recording, hours = joined(given.test, 3, given.work / "three-hours.wav"), hours_in(given.train)
+    publish(
+        "Large inputs",
+        f"Whole processes, no cache. Training is `{' '.join(map(str, options[:8]))}`; the larger corpus is "
+        f"`{given.corpus.name}` ten times over. Memory is the peak of the process's own, mapped files apart.",
+        ["", "seconds", "ratio", "MB"],
+        [
+            row(f"train on {hours:.0f} hours", small),
+            row(f"train on {10 * hours:.0f} hours, against the row above", local, small),
+            row("the same on two Dask workers, against threads", remote, local, False),
+            row("the same with one worker killed half-way", survived, local, False),
+            *(
+                row(f"{name} on a 3-hour recording, bundled model", run([*GMMREC, name, recording, *flags]))
+                for name, flags in (("predict", ["--no-cache"]), ("segment", []))
+            ),
+        ],
+        f"Dask's means lie within {np.abs(remote_means - local_means).max():.0e} standard deviations of the threads'. "
+        f"With a worker killed they are {verdict}.",
+    )
+
+
+if __name__ == "__main__":  # Dask's workers import this file.
+    main()
