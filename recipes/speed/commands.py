@@ -75,7 +75,7 @@ def commands() -> None:
     report = ["--report", work / "report.html"]
     jobs = {
         "prepare": lambda data: seconds("prepare", sheet(data), "--audio", data, "-o", vacant()),
-        "validate": lambda data: seconds("validate", data),
+        "validate": lambda data: run([*GMMREC, "validate", data], (0, 1)).seconds,  # It finds the copies.
         "split": lambda data: seconds("split", data, "-o", vacant()),
         "features --to htk": lambda data: seconds("features", data, "-o", vacant()),
         "predict, bundled model": lambda data: seconds("predict", data, "--no-cache"),

@@ -28,7 +28,7 @@ class Run:
     output: str
 
 
-def run(command: Sequence[Any], **environment: Any) -> Run:
+def run(command: Sequence[Any], statuses: Sequence[int] = (0,), **environment: Any) -> Run:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         variables = os.environ | {name: str(value) for name, value in environment.items()}
@@ -40,7 +40,7 @@ def run(command: Sequence[Any], **environment: Any) -> Run:
         done.set()
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
+        if process.returncode not in statuses:
             sys.exit(f"{' '.join(map(str, command[:8]))} failed:\n{errors.read()[-2000:]}")
         return Run(seconds, max(peaks) * 1024 / 1e6, output.read())
 
