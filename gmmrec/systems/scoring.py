@@ -9,6 +9,7 @@ import numpy as np
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.features.extraction import Extraction, Notes, Shard, plan_shards
 from gmmrec.features.store import Inventory, sum_by_row
+from gmmrec.runtime.blas import one_blas_thread
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
 from gmmrec.runtime.repeats import file_warnings
@@ -85,6 +86,7 @@ def score(
             yield scored, evidence
 
 
+@one_blas_thread()
 def _score_shard(
     recogniser: Recogniser, extraction: Extraction, work: tuple[Shard, np.ndarray]
 ) -> tuple[Scored, np.ndarray, Notes]:

@@ -26,6 +26,7 @@ from gmmrec.errors import AudioError, UsageError
 from gmmrec.features.extractor import Signal
 from gmmrec.features.spectra import FRAME_SECONDS
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.blas import one_blas_thread
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.progress import progress
 from gmmrec.runtime.workers import share_out
@@ -156,6 +157,7 @@ def _window(signal: Signal, first: int, last: int) -> Signal:
     return window
 
 
+@one_blas_thread()
 def _score_windows(
     model: Model, runtime: Runtime, windows: list[tuple[tuple[int, ...], Signal]]
 ) -> tuple[np.ndarray, np.ndarray]:
