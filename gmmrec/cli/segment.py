@@ -40,7 +40,8 @@ def command(audio: str, model: str, style: str, totals: bool, min_pause: float |
 
     if totals and style in ("rttm", "textgrid"):
         raise click.UsageError(f"--totals has no {style} form: use table, jsonl or csv")
-    found = segment(audio, model, **(runtime | ({} if min_pause is None else {"min_pause": min_pause})))
+    pause: dict[str, Any] = {} if min_pause is None else {"min_pause": min_pause}
+    found = segment(audio, model, **pause, **runtime)
     records = _totals(found) if totals else [each.as_json() for each in found]
     lines: Iterable[str]
     if style == "table":
