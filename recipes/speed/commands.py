@@ -16,7 +16,7 @@ given = read_arguments(
     __doc__,
     parts=(["start", "commands", "systems"], "the tables to measure"),
     systems=(["gmm:gender", "gmm:age5", "ubm:age", "svm:agegender4", "snmf:age25", "vowel-elm:age25"], "SYSTEM:TASK"),
-    large=(["gmm:gender", "ubm:age"], "those of them to train on ten times the corpus too"),
+    large=(["gmm:gender"], "those of them to train on ten times the corpus too"),
 )
 work, clip = given.work, given.work / "clip.wav"
 trains = given.train, repeated(given.train, 10, work / "train10")
@@ -81,7 +81,7 @@ def commands() -> None:
         "predict, bundled model": lambda data: seconds("predict", data, "--no-cache"),
         "the same in Python": lambda data: fastest(lambda: gmmrec.predict(data, loaded, cache=False), 1),
         "evaluate, bundled model": lambda data: seconds("evaluate", "default", data, "--no-cache"),
-        "evaluate --report, 13 classes, 5 noise levels": lambda data: seconds("evaluate", model, data, *report),
+        "evaluate --report, 13 classes, 5 noise levels, cache on": lambda data: seconds("evaluate", model, data, *report),
         "benchmark of an ML gmm, 3 noise levels": lambda data: seconds(
             "benchmark", given.train, "--test", data, "--task", "gender", "--system", "ml: gmm mmi=0 passes=4",
             "-o", vacant(), "--no-cache",
