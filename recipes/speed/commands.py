@@ -81,7 +81,7 @@ def commands() -> None:
         "predict, bundled model": lambda data: seconds("predict", data, "--no-cache"),
         "the same in Python": lambda data: fastest(lambda: gmmrec.predict(data, loaded, cache=False), 1),
         "evaluate, bundled model": lambda data: seconds("evaluate", "default", data, "--no-cache"),
-        "evaluate --report, 13 classes, 5 noise levels, cache on": lambda data: seconds("evaluate", model, data, *report),
+        "evaluate --report, 13 classes, 5 noise levels, cached": lambda data: seconds("evaluate", model, data, *report),
         "benchmark of an ML gmm, 3 noise levels": lambda data: seconds(
             "benchmark", given.train, "--test", data, "--task", "gender", "--system", "ml: gmm mmi=0 passes=4",
             "-o", vacant(), "--no-cache",
