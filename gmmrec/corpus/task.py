@@ -41,6 +41,11 @@ class Task:
         return [group.name for group in self.groups]
 
     @property
+    def middle_ages(self) -> list[float]:
+        """The middle of each group's ages, where `groups_have_ages`."""
+        return [sum(group.ages) / 2 for group in self.groups if group.ages]
+
+    @property
     def groups_have_ages(self) -> bool:
         return bool(self.groups) and all(group.ages for group in self.groups)
 

@@ -56,7 +56,7 @@ def summarise(task: Task, outcomes: Outcomes, baseline: Baseline, among: np.ndar
         size = len(task.groups)
         confusion = np.bincount(truth * size + answers, minlength=size * size).reshape(size, size).tolist()
         if task.groups_have_ages:
-            middles = np.array([group.ages for group in task.groups]).mean(axis=1)
+            middles = np.array(task.middle_ages)
             levels = np.unique(middles, return_inverse=True)[1]
             figures["one_level_deviation"] = mean(
                 lambda given: abs(levels[given] - levels[truth]) == 1, answers, baseline.label

@@ -111,7 +111,7 @@ def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | No
 
 def _age_costs(task: Task) -> np.ndarray:
     """1 for a wrong group, and 1 more for each decade between the groups' middles."""
-    middles = np.array([group.ages for group in task.groups]).mean(axis=1)
+    middles = np.array(task.middle_ages)
     return 1 - np.eye(len(middles)) + abs(middles - middles[:, None]) / 10
 
 
