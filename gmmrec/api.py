@@ -11,20 +11,19 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gmmrec.corpus.datadir import read_data
-from gmmrec.corpus.inputs import is_one_input
-from gmmrec.corpus.paths import PathLike, Paths
+from gmmrec.corpus.datadir.reading import read_data
+from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.extractor import Extractor
-from gmmrec.features.inputs import Channel, gather_inputs, select_sources
+from gmmrec.inference.prediction import Prediction, predict_utterances
+from gmmrec.model.assumed_rate import require_fitting_rate, with_assumed_rate
+from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.records import field_types
-from gmmrec.systems.assumed_rate import require_fitting_rate, with_assumed_rate
+from gmmrec.runtime.storage.files import PathLike, Paths
+from gmmrec.runtime.storage.records import field_types
 from gmmrec.systems.base import Recogniser
-from gmmrec.systems.model import Model, as_model
-from gmmrec.systems.prediction import Prediction, predict_utterances
 
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
@@ -59,7 +58,7 @@ def train_with(
     runtime: Runtime,
 ) -> Model:  # fmt: skip
     """`train` with the settings apart, so that no name given to --set can be taken for another argument."""
-    from gmmrec.systems.training import train_model
+    from gmmrec.training.pipeline import train_model
 
     learn, held = _utterances(data), _utterances(dev)
     learn, held = (select_sources(part, channel, use_feats, runtime) for part in (learn, held))
@@ -93,7 +92,7 @@ def predict(
         raise UsageError("the arguments are predict(audio, model, rate=HZ)")
     single = is_one_input(inputs)
     model, where = as_model(model), Runtime(**runtime)
-    utterances = sources_for(model, gather_inputs([inputs] if single else inputs, rate), channel, use_feats, where)
+    utterances = sources_for(model, read_inputs([inputs] if single else inputs, rate), channel, use_feats, where)
     predictions = list(predict_utterances(model, utterances, where, per_speaker))
     is_collection = isinstance(inputs, str | os.PathLike) and (
         Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark")

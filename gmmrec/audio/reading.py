@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.audio.decoded import Decoded
-from gmmrec.audio.decoding import decode
+from gmmrec.audio.decoders.decoded import Decoded
+from gmmrec.audio.decoders.opening import decode
 from gmmrec.audio.mixing import mix_down
 from gmmrec.audio.resampling import resample_blocks
 from gmmrec.audio.sources import Source

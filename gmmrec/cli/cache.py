@@ -8,7 +8,7 @@ def command(clear: bool) -> None:
 
     GMMREC_CACHE moves it, and GMMREC_CACHE_GB sets its size limit.
     """
-    from gmmrec.features.cache import FeatureCache
+    from gmmrec.features.store.cache import FeatureCache
 
     cache = FeatureCache.from_environment()
     if clear:

@@ -5,7 +5,7 @@ import click
 
 from gmmrec.cli.options import FOLDER
 from gmmrec.errors import UsageError
-from gmmrec.runtime.tables import csv_line, plain_table
+from gmmrec.formats.tables import csv_line, plain_table
 
 
 @click.command("demo")
@@ -19,7 +19,7 @@ def command(keep: Path | None) -> None:
 
 
 def _write_sheet(path: Path, data: tuple[Path, ...]) -> None:
-    from gmmrec.corpus.datadir import read_data
+    from gmmrec.corpus.datadir.reading import read_data
 
     rows = [["file", "speaker", "gender", "age"]]
     for u in read_data(data):

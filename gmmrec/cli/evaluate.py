@@ -52,20 +52,20 @@ def command(
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
     from gmmrec.api import evaluate
-    from gmmrec.systems.model import load
+    from gmmrec.model.model import load
 
     loaded = load(model)
     if hresults and (as_json or loaded.task.years):
         raise click.UsageError("--hresults is a table of classes: it goes neither with --json nor with ages in years")
     evaluation = evaluate(loaded, data, **choices, **runtime)
     if hresults:
-        from gmmrec.interop.hvite import format_hresults
+        from gmmrec.interop.htk.hvite import format_hresults
 
         click.echo(format_hresults(loaded.task.labels, evaluation.per_utterance.confusion, " ".join(data), model))
     else:
         click.echo(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
     if report or plots:
-        from gmmrec.evaluation.report import write_report
+        from gmmrec.evaluation.report.evaluations import write_report
 
         runs = [evaluation, *_at_other_levels(evaluation, noise_levels, runtime)]
         title = f"{Path(model).name} on {', '.join('/'.join(Path(name).absolute().parts[-2:]) for name in data)}"

@@ -42,27 +42,27 @@ def command(
     INPUT is an audio file, a folder of them, a script file, or a data directory, whose labels are carried over.
     Ready-made features are converted.
     """
-    from gmmrec.features.frontend import FrontEnd
-    from gmmrec.features.inputs import gather_inputs, select_sources
-    from gmmrec.features.stored import probe_features
+    from gmmrec.corpus.inputs.resolving import read_inputs, select_sources
+    from gmmrec.features.cepstral.frontend import FrontEnd
+    from gmmrec.features.ready_made.loading import probe_features
     from gmmrec.interop.configs import read_front_end
     from gmmrec.interop.feature_files import Storage, write_features
-    from gmmrec.interop.htk_config import read_storage
+    from gmmrec.interop.htk.config import read_storage
     from gmmrec.runtime.options import Runtime
     from gmmrec.runtime.settings import override
 
     if model and (configs or rate or kind or settings):
         raise click.UsageError("--model fixes the front end: leave out --config, --rate, --features and --set")
     where = Runtime(**runtime)
-    utterances = select_sources(gather_inputs(inputs), channel, use_feats, where)
+    utterances = select_sources(read_inputs(inputs), channel, use_feats, where)
     if not utterances:
         raise click.ClickException("the inputs hold no utterances")
     if channel and any(output.is_dir() and Path(name).is_dir() and output.samefile(name) for name in inputs):
         raise click.UsageError("with --channel the features no longer match the input's lists: choose another folder")
     changes = settings | ({"kind": kind} if kind else {})
     if model:
-        from gmmrec.systems.assumed_rate import require_fitting_rate
-        from gmmrec.systems.model import load
+        from gmmrec.model.assumed_rate import require_fitting_rate
+        from gmmrec.model.model import load
 
         require_fitting_rate(loaded := load(model), (u.audio for u in utterances), where.allow_commands)
         front_end = loaded.recogniser.front_end

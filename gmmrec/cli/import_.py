@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from gmmrec.cli.options import FILE, output_option, settings_option, spare_other_files
-from gmmrec.runtime.tables import printable
+from gmmrec.formats.tables import printable
 
 
 @click.command("import")
@@ -33,7 +33,7 @@ def command(
     `gmmrec export` wrote. With --mlf, FILE is an HTK script file.
     """
     if mlfs:
-        from gmmrec.interop.htk_data import import_data
+        from gmmrec.interop.htk.data import import_data
 
         if configs or rate or settings:
             raise click.UsageError("--config, --rate and --set describe a model: give them to `gmmrec train`")

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gmmrec.runtime.tables import plain_table
+from gmmrec.formats.tables import plain_table
 from gmmrec.systems.names import SYSTEMS
 
 
@@ -15,10 +15,10 @@ from gmmrec.systems.names import SYSTEMS
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the training log.")
 def command(model: str, system: str | None, as_json: bool) -> None:
     """Describe a model: its task, front end, size and origin."""
-    from gmmrec.runtime.records import to_tree
+    from gmmrec.model.model import FORMAT_VERSION, load
     from gmmrec.runtime.settings import flatten
+    from gmmrec.runtime.storage.records import to_tree
     from gmmrec.systems.base import Recogniser
-    from gmmrec.systems.model import FORMAT_VERSION, load
 
     if system:
         facts = to_tree(flatten(Recogniser.member(system).Settings()))

@@ -14,7 +14,7 @@ import click
 
 import gmmrec
 from gmmrec.errors import GmmrecError, UsageError
-from gmmrec.runtime.tables import printable
+from gmmrec.formats.tables import printable
 
 COMMANDS = (
     "demo", "predict", "segment", "train", "evaluate", "benchmark", "info",

@@ -58,7 +58,7 @@ def spare_other_files(model: Path) -> None:
     """With the model's name forgotten after -o, the next argument would be taken for it: a sheet, or a config."""
     import zipfile
 
-    from gmmrec.runtime.archive import HEADER
+    from gmmrec.runtime.storage.archive import HEADER
 
     is_taken = model.is_file() and model.stat().st_size and model.suffix != ".gmmrec"
     if is_taken and not (zipfile.is_zipfile(model) and zipfile.Path(model, HEADER).exists()):

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gmmrec.cli.options import channel_option, feats_option, model_option, runtime_options
-from gmmrec.runtime.tables import csv_line, plain_table
+from gmmrec.formats.tables import csv_line, plain_table
 
 if TYPE_CHECKING:
     from gmmrec.corpus.task import Task
-    from gmmrec.systems.prediction import Prediction
+    from gmmrec.inference.prediction import Prediction
 
 
 @click.command("predict")
@@ -33,19 +33,19 @@ def command(
     do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
     from gmmrec.api import sources_for
-    from gmmrec.features.inputs import gather_inputs
+    from gmmrec.corpus.inputs.resolving import read_inputs
+    from gmmrec.inference.prediction import predict_utterances
+    from gmmrec.model.model import load
     from gmmrec.runtime.options import Runtime
-    from gmmrec.systems.model import load
-    from gmmrec.systems.prediction import predict_utterances
 
     if n_best and style != "mlf":
         raise click.UsageError("--n-best goes with --format mlf")
     if per_speaker and style == "mlf":
         raise click.UsageError("--per-speaker does not go with --format mlf, which lists files")
     loaded, where = load(model), Runtime(**runtime)
-    utterances = sources_for(loaded, gather_inputs(inputs), channel, use_feats, where)
+    utterances = sources_for(loaded, read_inputs(inputs), channel, use_feats, where)
     if style == "mlf":
-        from gmmrec.interop.hvite import decision_mlf
+        from gmmrec.interop.htk.hvite import decision_mlf
 
         for line in decision_mlf(loaded, utterances, where, n_best or 1):
             click.echo(line)

@@ -48,9 +48,9 @@ def command(
     SOURCE is a CSV, TSV or xlsx sheet with a row for each file or speaker; a folder such as voices/, which holds
     female/ and male/; or the folder of a corpus that --layout lists.
     """
-    from gmmrec.corpus.census import HEADER, take_census
-    from gmmrec.corpus.preparation import prepare
-    from gmmrec.runtime.tables import plain_table
+    from gmmrec.corpus.datadir.census import HEADER, take_census
+    from gmmrec.corpus.importers.preparation import prepare
+    from gmmrec.formats.tables import plain_table
 
     labels = {key: values.split(",") for key, values in _pairs(only).items()}
     utterances = prepare(source, output, columns=_pairs(columns), gender_codes=_pairs(codes), only=labels, **options)

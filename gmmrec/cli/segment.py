@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gmmrec.cli.options import model_option, runtime_options
-from gmmrec.runtime.tables import csv_line, plain_table
+from gmmrec.formats.tables import csv_line, plain_table
 
 if TYPE_CHECKING:
-    from gmmrec.systems.segmentation import Segmentation
+    from gmmrec.inference.segmentation import Segmentation
 
 logger = logging.getLogger(__name__)
 
@@ -35,8 +35,7 @@ def command(audio: str, model: str, style: str, totals: bool, min_pause: float |
 
     AUDIO is an audio file, or - for standard input. A model that does not know gender gives its own classes.
     """
-    from gmmrec.interop.annotations import rttm_lines, textgrid_lines
-    from gmmrec.systems.segmentation import segment
+    from gmmrec.inference.segmentation import segment
 
     if totals and style in ("rttm", "textgrid"):
         raise click.UsageError(f"--totals has no {style} form: use table, jsonl or csv")
@@ -51,7 +50,7 @@ def command(audio: str, model: str, style: str, totals: bool, min_pause: float |
     elif style == "csv":
         lines = map(csv_line, [records[0], *(record.values() for record in records)])
     else:
-        lines = textgrid_lines(found) if style == "textgrid" else rttm_lines(found, Path(audio).stem)
+        lines = found.textgrid_lines() if style == "textgrid" else found.rttm_lines(Path(audio).stem)
     for line in lines:
         click.echo(line)
     if style != "table" and not totals:

@@ -32,7 +32,7 @@ def command(
         raise UsageError("--host is empty; give 0.0.0.0 to listen on every interface")
     if not all(map(importlib.util.find_spec, ("fastapi", "uvicorn", "python_multipart"))):
         raise GmmrecError("serving needs the web extra: pip install 'gmmrec[web]'")
-    from gmmrec.systems.model import load
+    from gmmrec.model.model import load
     from gmmrec.web.server import open_server
     from gmmrec.web.service import Limits, Service
 

@@ -43,9 +43,9 @@ def _read_parts(context: click.Context, parameter: click.Parameter, text: str | 
 @click.option("--force", is_flag=True, help="Replace parts that are already there.")
 def command(data: tuple[str, ...], output: Path, **options: Any) -> None:
     """Divide data into parts or folds that share no speaker, and are alike in gender and age."""
-    from gmmrec.corpus.census import HEADER, take_census
+    from gmmrec.corpus.datadir.census import HEADER, take_census
     from gmmrec.corpus.splitting import split
-    from gmmrec.runtime.tables import plain_table
+    from gmmrec.formats.tables import plain_table
 
     rows = [[output / name, *take_census(members).cells()] for name, members in split(data, output, **options).items()]
     click.echo(plain_table(("data", *HEADER), rows))

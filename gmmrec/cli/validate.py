@@ -25,9 +25,9 @@ def command(data: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     The exit status is 1 if there is a problem. Warnings do not change it.
     """
-    from gmmrec.corpus.census import HEADER
-    from gmmrec.corpus.validation import validate
-    from gmmrec.runtime.tables import plain_table, printable
+    from gmmrec.corpus.datadir.census import HEADER
+    from gmmrec.corpus.datadir.validation import validate
+    from gmmrec.formats.tables import plain_table, printable
 
     found = validate(data, **options)
     if as_json:

@@ -73,3 +73,11 @@ def _parsed(utterance: Utterance, key: str, parse: Callable[[str], Any]) -> Any:
         return parse(label.text) if label else None
     except ValueError:
         return None
+
+
+def ranks_within(groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each item's rank, from 0, among those of its group when they are ordered by `keys`."""
+    order = np.lexsort((keys, groups))
+    ranks = np.empty(len(order), int)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

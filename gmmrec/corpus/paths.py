@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from gmmrec.audio.decoding import HEADERLESS_SUFFIXES
+from gmmrec.audio.decoders.opening import HEADERLESS_SUFFIXES
 
 AUDIO_SUFFIXES = {
     ".3ga", ".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".awb", ".caf", ".flac", ".htk", ".m4a", ".m4b",
@@ -14,14 +14,6 @@ AUDIO_SUFFIXES = {
 }  # fmt: skip
 _DEEPEST = 100
 _HITS_BEFORE_SCAN = 8
-
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
-
-
-def as_paths(given: Paths) -> list[Path]:
-    """A list from one path or from many."""
-    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def folded(name: str) -> str:

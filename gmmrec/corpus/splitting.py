@@ -6,14 +6,15 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gmmrec.corpus.datadir import read_data
+from gmmrec.corpus.datadir.reading import read_data
+from gmmrec.corpus.datadir.writing import check_vacant, lists_of, write_lists
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds, speaker_parts
-from gmmrec.corpus.lists import numbered_lines, read_list
-from gmmrec.corpus.paths import PathLike, Paths, as_paths
 from gmmrec.corpus.targets import conflicting_labels
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.corpus.writing import check_vacant, lists_of, write_lists
 from gmmrec.errors import DataError, UsageError, raise_problems
+from gmmrec.formats.kaldi.lists import read_list
+from gmmrec.formats.text import numbered_lines
+from gmmrec.runtime.storage.files import PathLike, Paths, as_paths
 
 DEFAULT_PARTS = {"train": 70.0, "dev": 10.0, "test": 20.0}
 

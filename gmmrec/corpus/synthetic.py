@@ -7,7 +7,7 @@ import soundfile
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.corpus.labels import GENDERS
-from gmmrec.runtime.files import write_text
+from gmmrec.runtime.storage.files import write_text
 
 # One from each group of age25 in turn, and within thirteen draws one from each group of age5.
 _AGES = (23, 43, 63, 12, 33, 75, 18, 53, 58, 28, 38, 68, 48)

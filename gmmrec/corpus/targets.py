@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gmmrec.corpus.labels import GENDERS, PARSERS, parse_age, parse_gender
-from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
+from gmmrec.runtime.storage.files import PathLike
 
 MAX_CLASSES = 1000
 

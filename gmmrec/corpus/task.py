@@ -6,9 +6,9 @@ from itertools import combinations
 from pathlib import Path
 
 from gmmrec.corpus.labels import GENDERS, Age, parse_age, parse_gender
-from gmmrec.corpus.lists import numbered_lines
-from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import DataError, UsageError
+from gmmrec.formats.text import numbered_lines
+from gmmrec.runtime.storage.files import PathLike
 
 GROUPINGS = Path(__file__).parent / "groupings"
 

@@ -10,11 +10,11 @@ import numpy as np
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
+from gmmrec.inference.scoring import ERROR, EvidencePooler, Scored, score
+from gmmrec.model.model import Model
+from gmmrec.model.provenance import Baseline
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.examples import in_task
-from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import Baseline
-from gmmrec.systems.scoring import ERROR, Pooler, Scored, score
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def run_trial(
     baseline = model.provenance.baseline if model.provenance.utterances else Baseline.of(targets)
 
     pools, pool_targets = targets.by_speaker()
-    pooler = Pooler(model.recogniser, pools, answered_only=False)
+    pooler = EvidencePooler(model.recogniser, pools, answered_only=False)
     singly, pooled = [], []
     failures: dict[str, str] = {}
     for scored, evidence in score(model.recogniser, utterances, runtime):

@@ -16,11 +16,11 @@ from gmmrec.corpus.targets import read_targets, resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import ModelError
-from gmmrec.runtime.files import write_text
+from gmmrec.model.model import Model, load
 from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.storage.files import write_text
 from gmmrec.systems.base import Recogniser
-from gmmrec.systems.model import Model, load
-from gmmrec.systems.training import choose_settings, train_model
+from gmmrec.training.pipeline import choose_settings, train_model
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def _sources(utterance: Utterance) -> Iterator[object]:
     if utterance.audio:
         yield utterance.audio.identity() or str(utterance.audio)
     if utterance.features:
-        from gmmrec.features.stored import entry_identity
+        from gmmrec.features.ready_made.loading import entry_identity
 
         yield entry_identity(utterance.features) or utterance.features
 

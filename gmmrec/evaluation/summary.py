@@ -11,10 +11,10 @@ from gmmrec.corpus.task import Task
 from gmmrec.evaluation.metrics import Bootstrap, Figure
 from gmmrec.evaluation.outcomes import Outcomes, Trial
 from gmmrec.evaluation.text import evaluation_text
-from gmmrec.runtime.records import to_tree
-from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import Baseline
-from gmmrec.systems.scoring import NO_SPEECH, TOO_SHORT
+from gmmrec.inference.scoring import NO_SPEECH, TOO_SHORT
+from gmmrec.model.model import Model
+from gmmrec.model.provenance import Baseline
+from gmmrec.runtime.storage.records import to_tree
 
 
 @dataclass(frozen=True)

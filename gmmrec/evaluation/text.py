@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gmmrec.runtime.tables import plain_table
+from gmmrec.formats.tables import plain_table
 
 # Each figure's title, and whether it is a share. The others are in years.
 METRICS = {

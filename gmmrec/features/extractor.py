@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from gmmrec.audio.resampling import resample
+from gmmrec.features.voice.analysis import Voice, analyse_voice
+from gmmrec.features.voice.spectra import VOICE_RATE
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.records import Family
-
-if TYPE_CHECKING:
-    from gmmrec.features.voice import Voice
-
-VOICE_RATE = 8000
+from gmmrec.runtime.storage.records import Family
 
 
 @dataclass
@@ -25,10 +22,8 @@ class Signal:
     rate: int
 
     @cached_property
-    def voice(self) -> "Voice":
+    def voice(self) -> Voice:
         """Pitch and speech activity, worked out once for whoever asks."""
-        from gmmrec.features.voice import analyse_voice
-
         return analyse_voice(resample(self.samples, self.rate, VOICE_RATE))
 
 
@@ -36,10 +31,10 @@ class Extractor(Family):
     """A frozen dataclass of settings. Its repr, with `revision`, keys the feature cache."""
 
     members: ClassVar[dict[str, str]] = {
-        "htk": "gmmrec.features.frontend:FrontEnd",
+        "htk": "gmmrec.features.cepstral.frontend:FrontEnd",
         "kaldi": "gmmrec.features.kaldi_frontend:KaldiFrontEnd",
-        "stored": "gmmrec.features.stored:StoredFeatures",
-        "voice": "gmmrec.features.voice_frontend:VoiceFrontEnd",
+        "stored": "gmmrec.features.ready_made.loading:StoredFeatures",
+        "voice": "gmmrec.features.voice.frontend:VoiceFrontEnd",
     }
     revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
     batch: ClassVar[int] = 32  # Signals for one call of `frames`. Threads also hand the GIL over less in long runs.

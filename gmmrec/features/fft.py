@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.runtime.jit import subroutine
-from gmmrec.runtime.simd import LANES, load, store, transpose
+from gmmrec.runtime.jit.compiling import subroutine
+from gmmrec.runtime.jit.simd import LANES, load, store, transpose
 
 _PAIR = 2 * LANES  # One complex value of every frame.
 

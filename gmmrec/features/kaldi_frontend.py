@@ -10,7 +10,7 @@ from gmmrec.errors import UsageError
 from gmmrec.features.extractor import Extractor, Signal
 from gmmrec.features.torch_extra import choose_device, require_torch
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.records import require_range
+from gmmrec.runtime.storage.records import require_range
 
 _FULL_SCALE = 32768
 _OF_OTHER_PROGRAMS = ("delta_order", "delta_window", "cmn_window")

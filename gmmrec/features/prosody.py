@@ -7,11 +7,10 @@ import math
 
 import numpy as np
 
-from gmmrec.features.extractor import VOICE_RATE
-from gmmrec.features.pitch import LOWEST_HZ, best_lag
-from gmmrec.features.spectra import BANDS, FRAME_SECONDS, centre, decibels_under_peak, without_rumble
-from gmmrec.features.voice import Voice
-from gmmrec.runtime.jit import kernel
+from gmmrec.features.voice.analysis import Voice
+from gmmrec.features.voice.pitch import LOWEST_HZ, best_lag
+from gmmrec.features.voice.spectra import BANDS, FRAME_SECONDS, VOICE_RATE, centre, decibels_under_peak, without_rumble
+from gmmrec.runtime.jit.compiling import kernel
 
 QUALITY_NAMES = ("jitter", "shimmer", "harmonicity", "slope")
 TRACK_NAMES = ("speech", "f0", "strength", *QUALITY_NAMES, "power")

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.runtime.jit import kernel, subroutine
-from gmmrec.runtime.matrix import MEDIUM, multiply
-from gmmrec.runtime.simd import LANES, exp2, if_greater, load, log, maximum, prefetch, spread, store, transpose
+from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.runtime.jit.matrix import MEDIUM, multiply
+from gmmrec.runtime.jit.simd import LANES, exp2, if_greater, load, log, maximum, prefetch, spread, store, transpose
 
 BLOCK = 128 if LANES == 16 else 48  # Whole tiles, and with AVX2 no more than the first-level cache holds.
 _FLUSH_FRAMES = 4096  # Sums move from float32 to float64 about this often.

@@ -10,8 +10,8 @@ from gmmrec.gmm.model import DEFUNCT_WEIGHT, MAX_GAUSSIANS, Gmm, Hmm
 from gmmrec.gmm.splitting import split
 from gmmrec.gmm.statistics import HTK_LEAST_POSTERIOR, Scorer, Statistics
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.records import require_range
-from gmmrec.runtime.shards import Shards
+from gmmrec.runtime.parallel.shards import Shards
+from gmmrec.runtime.storage.records import require_range
 
 MAX_PASSES = 60  # After one split, when passes run until convergence.
 FRAMES_PER_GAUSSIAN = 20  # A class with less data than this gets fewer Gaussians.

@@ -16,9 +16,9 @@ from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.gmm.statistics import Statistics
 from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.probability import log_softmax
-from gmmrec.runtime.records import require_range
-from gmmrec.runtime.shards import Shards
+from gmmrec.runtime.storage.records import require_range
 
 SCALE = 3.0
 # With many classes each has few speakers, whom a sharp posterior would learn by heart.

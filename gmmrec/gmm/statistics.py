@@ -10,8 +10,8 @@ import numpy as np
 from gmmrec.gmm.kernel import BLOCK, Packed, Scratch, accumulate
 from gmmrec.gmm.model import Gmm
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.matrix import ROWS
-from gmmrec.runtime.simd import LANES, aligned_zeros, round_up
+from gmmrec.runtime.jit.matrix import ROWS
+from gmmrec.runtime.jit.simd import LANES, aligned_zeros, round_up
 
 HTK_LEAST_POSTERIOR = math.exp(-10)
 

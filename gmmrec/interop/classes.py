@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from gmmrec.corpus.labels import parse_age, parse_gender
-from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.targets import MAX_CLASSES
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.errors import DataError, UsageError
-from gmmrec.interop.htk_names import legal_names
+from gmmrec.interop.htk.names import legal_names
+from gmmrec.runtime.storage.files import PathLike
 
 CLASS_LIST = "class"  # Names that mean nothing to gmmrec are compared with utt2class or spk2class.
 _NAME = re.compile(r"(?P<before>[a-z]*?)[_-]?(?:age|a|c|g)?[_-]?(?P<low>\d+)(?:[_-]|_?to_?)(?P<high>\d+)[_-]?([a-z]*)")

@@ -11,12 +11,12 @@ from gmmrec.errors import ModelError
 from gmmrec.features.extractor import Extractor
 from gmmrec.gmm.model import Gmm
 from gmmrec.interop.mixtures import Offsets
-from gmmrec.runtime.archive import DAMAGE, read_archive, write_archive
-from gmmrec.runtime.records import from_tree, to_tree
-from gmmrec.systems.ages import GroupAges
-from gmmrec.systems.calibration import ClassCalibration
-from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import Provenance
+from gmmrec.model.calibration import ClassCalibration
+from gmmrec.model.group_ages import GroupAges
+from gmmrec.model.model import Model
+from gmmrec.model.provenance import Provenance
+from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
+from gmmrec.runtime.storage.records import from_tree, to_tree
 
 COMPANION = "gmmrec.meta"
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gmmrec.corpus.lists import numbered_lines
-from gmmrec.corpus.paths import Paths, as_paths
-from gmmrec.corpus.rates import lowest_rate
+from gmmrec.corpus.inputs.rates import lowest_rate
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.extractor import Extractor
-from gmmrec.features.htk_kinds import Kind
-from gmmrec.features.stored import StoredFeatures
-from gmmrec.interop.htk_config import read_config, states_rate
-from gmmrec.interop.kaldi_config import is_kaldi_config, read_kaldi_config
+from gmmrec.features.ready_made.loading import StoredFeatures
+from gmmrec.formats.htk.kinds import Kind
+from gmmrec.formats.text import numbered_lines
+from gmmrec.interop.htk.config import read_config, states_rate
+from gmmrec.interop.kaldi.config import is_kaldi_config, read_kaldi_config
+from gmmrec.runtime.storage.files import Paths, as_paths
 
 
 def read_front_end(

@@ -5,23 +5,23 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from gmmrec.corpus.paths import PathLike
 from gmmrec.errors import GmmrecError, UsageError
-from gmmrec.features.frontend import FrontEnd
-from gmmrec.features.htk_kinds import USER, beyond_htk
+from gmmrec.features.cepstral.conversion import beyond_htk
+from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
-from gmmrec.features.stored import StoredFeatures, htk_kind
+from gmmrec.features.ready_made.loading import StoredFeatures, htk_kind
+from gmmrec.formats.htk.kinds import USER
+from gmmrec.formats.tables import printable
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.interop.companion import Companion, fingerprint, read_companion
-from gmmrec.interop.htk_config import format_config
-from gmmrec.interop.htk_names import legal_names
-from gmmrec.interop.kaldi_config import format_kaldi_config
-from gmmrec.interop.kaldi_gmm import format_kaldi_gmm, read_kaldi_gmm
+from gmmrec.interop.htk.config import format_config
+from gmmrec.interop.htk.mmf import ModelSet, format_mmf, read_mmf
+from gmmrec.interop.htk.names import legal_names
+from gmmrec.interop.kaldi.config import format_kaldi_config
+from gmmrec.interop.kaldi.gmm import format_kaldi_gmm, read_kaldi_gmm
 from gmmrec.interop.mixtures import Offsets, class_mixtures, class_offsets, gmm_recogniser
-from gmmrec.interop.mmf import ModelSet, format_mmf, read_mmf
-from gmmrec.runtime.files import write_text
-from gmmrec.runtime.tables import printable
-from gmmrec.systems.model import Model, as_model
+from gmmrec.model.model import Model, as_model
+from gmmrec.runtime.storage.files import PathLike, write_text
 
 MMF = "models.mmf"
 _NO_OFFSET = 1e-9

@@ -9,25 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
+from gmmrec.corpus.datadir.writing import check_vacant, lists_of, write_lists
 from gmmrec.corpus.targets import read_targets, resolve_task
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.corpus.writing import check_vacant, lists_of, write_lists
 from gmmrec.errors import AudioError, DataError, UsageError
+from gmmrec.features.cepstral.conversion import beyond_htk
+from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.extractor import Extractor
-from gmmrec.features.frontend import FrontEnd
-from gmmrec.features.htk_files import Parameters, encode_parameters
-from gmmrec.features.htk_kinds import USER, Kind, beyond_htk
-from gmmrec.features.kaldi_files import write_matrix
 from gmmrec.features.kaldi_frontend import KaldiFrontEnd
-from gmmrec.features.stored import htk_kind
-from gmmrec.features.stored_origin import SUFFIX, write_origin
-from gmmrec.features.streaming import stream_frames
-from gmmrec.interop.htk_config import format_config
-from gmmrec.interop.htk_names import file_stems, legal_names, short_ids
-from gmmrec.interop.kaldi_config import format_kaldi_config
-from gmmrec.interop.mlf import Mark, Transcription, format_mlf
-from gmmrec.runtime.files import write_text
+from gmmrec.features.ready_made.loading import htk_kind
+from gmmrec.features.ready_made.origin import SUFFIX, write_origin
+from gmmrec.features.store.streaming import stream_frames
+from gmmrec.formats.htk.kinds import USER, Kind
+from gmmrec.formats.htk.mlf import Mark, Transcription, format_mlf
+from gmmrec.formats.htk.parameters import Parameters, encode_parameters
+from gmmrec.formats.kaldi.matrices import write_matrix
+from gmmrec.interop.htk.config import format_config
+from gmmrec.interop.htk.names import file_stems, legal_names, short_ids
+from gmmrec.interop.kaldi.config import format_kaldi_config
 from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.storage.files import write_text
 
 ARCHIVE, FILES, SCRIPT, LABELS, CONFIG = "feats.ark", "features", "files.scp", "labels.mlf", "features.config"
 

@@ -9,20 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.corpus.paths import PathLike, Paths
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
-from gmmrec.features.htk_kinds import Kind
+from gmmrec.formats.htk.kinds import Kind
 from gmmrec.gmm.model import Gmm
 from gmmrec.interop.companion import Companion, read_companion
 from gmmrec.interop.configs import leaves_rate_open, read_front_end
-from gmmrec.interop.kaldi_gmm import is_kaldi_model, read_kaldi_gmm
+from gmmrec.interop.htk.mmf import read_mmf
+from gmmrec.interop.kaldi.gmm import is_kaldi_model, read_kaldi_gmm
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
 from gmmrec.interop.mixtures import Offsets, TaskName, assemble
-from gmmrec.interop.mmf import read_mmf
+from gmmrec.model.assumed_rate import with_assumed_rate
+from gmmrec.model.model import Model
 from gmmrec.runtime.settings import override
-from gmmrec.systems.assumed_rate import with_assumed_rate
-from gmmrec.systems.model import Model
+from gmmrec.runtime.storage.files import PathLike, Paths
 
 logger = logging.getLogger(__name__)
 

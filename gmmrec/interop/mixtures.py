@@ -11,18 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gmmrec.corpus.paths import PathLike
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
 from gmmrec.gmm.mmi import SCALE
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.interop.classes import task_for
+from gmmrec.model.group_ages import GroupAges
+from gmmrec.model.model import Model
+from gmmrec.model.provenance import Provenance
 from gmmrec.runtime.probability import log_softmax
-from gmmrec.systems.ages import GroupAges
-from gmmrec.systems.gmm import GmmRecogniser
-from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import Provenance
+from gmmrec.runtime.storage.files import PathLike
+from gmmrec.systems.gmm.recogniser import GmmRecogniser
 
 TaskName = Task | PathLike | None
 _NEUTRAL_EXIT = 0.005  # For bare mixtures. The same in every class, it changes no decision.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gmmrec.errors import UsageError
-from gmmrec.runtime.records import Record, field_types, from_tree, to_tree
+from gmmrec.runtime.storage.records import Record, field_types, from_tree, to_tree
 
 _WORDS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False, "none": None}
 

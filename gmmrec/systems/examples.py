@@ -4,26 +4,34 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from gmmrec.audio.noise import Effect
+from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.corpus.targets import Targets, read_targets
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance, drop_unlabelled
 from gmmrec.errors import DataError
-from gmmrec.features.extraction import Extraction
-from gmmrec.features.store import FeatureStore, sum_by_row
+from gmmrec.features.store.extraction import Extraction
+from gmmrec.features.store.frames import FeatureStore, sum_by_row
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.checkpoint import Checkpoint
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.shards import Shards
-from gmmrec.systems.base import HeldOut, Recogniser, Scores
+from gmmrec.runtime.parallel.shards import Shards
+from gmmrec.runtime.storage.checkpoint import Checkpoint
 
 MAX_LOST_SHARE = 0.05
 
 logger = logging.getLogger(__name__)
+
+
+class Scorer(Protocol):
+    """The part of a Recogniser that scores."""
+
+    def hints(self, utterances: Sequence[Utterance]) -> np.ndarray: ...
+    def evidence(self, batch: Batch) -> np.ndarray: ...
+    def decide(self, evidence: np.ndarray) -> Scores: ...
 
 
 def in_task(task: Task, utterances: Sequence[Utterance]) -> tuple[list[Utterance], Targets]:
@@ -90,7 +98,7 @@ class Examples:
         """(utterances, K): the (R, K) values of `per_span` added up by utterance, and 0 for the unused."""
         return sum_by_row(len(self.used), self.shards(labels).map(partial(_with_rows, per_span)))
 
-    def held_out(self, recogniser: Recogniser) -> HeldOut:
+    def held_out(self, recogniser: Scorer) -> HeldOut:
         """What a recogniser that has never met these speakers makes of them."""
         evidence = self.sums(recogniser.evidence, recogniser.hints(self.utterances))[self.used]
         targets = self.targets[self.used]

@@ -1,11 +1,11 @@
 """The systems and the bundled models by name. The command line reads this without importing any of them."""
 
 SYSTEMS = {
-    "gmm": "gmmrec.systems.gmm:GmmRecogniser",
-    "ubm": "gmmrec.systems.ubm:UbmRecogniser",
-    "encoder": "gmmrec.systems.encoder:EncoderRecogniser",
-    "svm": "gmmrec.systems.svm:SvmRecogniser",
-    "snmf": "gmmrec.systems.snmf:SnmfRecogniser",
-    "vowel-elm": "gmmrec.systems.vowel_elm:VowelElmRecogniser",
+    "gmm": "gmmrec.systems.gmm.recogniser:GmmRecogniser",
+    "ubm": "gmmrec.systems.ubm.recogniser:UbmRecogniser",
+    "encoder": "gmmrec.systems.encoder.recogniser:EncoderRecogniser",
+    "svm": "gmmrec.systems.svm.recogniser:SvmRecogniser",
+    "snmf": "gmmrec.systems.snmf.recogniser:SnmfRecogniser",
+    "vowel-elm": "gmmrec.systems.vowel_elm.recogniser:VowelElmRecogniser",
 }
 BUNDLED_MODELS = ("default", "accurate")

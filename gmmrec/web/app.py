@@ -15,8 +15,8 @@ import gmmrec
 from gmmrec.audio.reading import RecordingTooLong
 from gmmrec.audio.sources import Encoded
 from gmmrec.errors import GmmrecError
-from gmmrec.systems.prediction import Prediction
-from gmmrec.systems.segmentation import Segment
+from gmmrec.inference.prediction import Prediction
+from gmmrec.inference.segmentation import Segment
 from gmmrec.web.service import Limits, Service
 from gmmrec.web.uploads import receive_upload, require_size
 

@@ -10,8 +10,8 @@ import numpy as np
 from gmmrec.audio.cutting import PIECE_SECONDS, cut
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Source
-from gmmrec.features.extractor import VOICE_RATE, Signal
-from gmmrec.features.spectra import FRAME_SECONDS
+from gmmrec.features.extractor import Signal
+from gmmrec.features.voice.spectra import FRAME_SECONDS, VOICE_RATE
 
 MOST_COLUMNS = 30_000  # Five minutes at one a frame. A longer recording gets wider columns.
 BINS = 128

@@ -14,12 +14,12 @@ from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.evaluation.meanings import meaning
+from gmmrec.inference.prediction import predict_utterances
+from gmmrec.inference.scoring import ERROR, NO_SPEECH
+from gmmrec.inference.segmentation import Segmentation, segment
+from gmmrec.model.assumed_rate import REMEDY, has_assumed_rate
+from gmmrec.model.model import Model
 from gmmrec.runtime.options import Runtime
-from gmmrec.systems.assumed_rate import REMEDY, has_assumed_rate
-from gmmrec.systems.model import Model
-from gmmrec.systems.prediction import predict_utterances
-from gmmrec.systems.scoring import ERROR, NO_SPEECH
-from gmmrec.systems.segmentation import Segmentation, segment
 from gmmrec.web.picture import draw_picture
 
 TIMELINE_FROM_SECONDS = 15

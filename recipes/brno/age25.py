@@ -1,8 +1,7 @@
 """Three age groups of about 25 years, with 30 Gaussians per class."""
 
+from common.recipe import run_recipe
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
-
-from gmmrec.evaluation.recipe import run_recipe
 
 PAPER_RECALL = {"young": "56.62 %", "middle": "47.56 %", "old": "28.26 %"}
 

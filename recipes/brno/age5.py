@@ -1,8 +1,7 @@
 """Thirteen age groups of about 5 years, with 30 Gaussians per class."""
 
+from common.recipe import run_recipe
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
-
-from gmmrec.evaluation.recipe import run_recipe
 
 with run_recipe(__file__, __doc__) as recipe:
     results = both_stages(recipe, "5-year groups", "age5")

@@ -1,10 +1,10 @@
 """Stable against border ages in the 25-year groups, as in the paper's section 6.3."""
 
+from common.recipe import run_recipe
+from common.selection import labelled
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
 
 from gmmrec.corpus.labels import parse_age
-from gmmrec.corpus.selection import labelled
-from gmmrec.evaluation.recipe import run_recipe
 
 BOUNDARIES = (31, 56)  # Where the middle and the old group begin.
 

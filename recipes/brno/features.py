@@ -1,8 +1,7 @@
 """Gender from the three feature sets of the paper's table 1."""
 
+from common.recipe import run_recipe
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
-
-from gmmrec.evaluation.recipe import run_recipe
 
 PAPER = {"MFCC_E_D_A": "95.99 %", "MFCC_0_D_A": "96.16 %", "MFCC_E_D_A_N": "95.70 %"}
 

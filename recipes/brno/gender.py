@@ -1,8 +1,7 @@
 """Gender, with 20 Gaussians per class."""
 
+from common.recipe import run_recipe
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
-
-from gmmrec.evaluation.recipe import run_recipe
 
 with run_recipe(__file__, __doc__) as recipe:
     results = both_stages(recipe, "gender", "gender")

@@ -1,10 +1,10 @@
 """Gender from clean against disturbed data, as in the paper's section 5.1."""
 
+from common.recipe import run_recipe
+from common.selection import disturb, labelled
 from paper import COLUMNS, CONTEXT, METHOD, both_stages, cells
 
 from gmmrec.audio.noise import seeded
-from gmmrec.corpus.selection import disturb, labelled
-from gmmrec.evaluation.recipe import run_recipe
 
 OPTIONS = {
     "list": ("noise", "the X of the utt2X list that marks disturbed utterances"),

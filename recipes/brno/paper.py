@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from common.recipe import Recipe
+
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.evaluation.recipe import Recipe
 from gmmrec.evaluation.text import METRICS, amount, with_interval
 
 STAGES = {"ML": {"mmi": 0}, "MMI": {}}

@@ -11,8 +11,8 @@ import gmmrec
 from gmmrec.audio.noise import AddedNoise, seeded
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.resampling import resample
-from gmmrec.runtime.tables import markdown_table
-from gmmrec.systems.model import Model
+from gmmrec.formats.tables import markdown_table
+from gmmrec.model.model import Model
 
 RATE = 8000
 

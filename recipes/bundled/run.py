@@ -1,14 +1,14 @@
 """Measure the ubm system, and rebuild the bundled model `default` and its card."""
 
 import robustness
+from common.bundling import rebuild
+from common.recipe import write_section
 
 import gmmrec
-from gmmrec.evaluation.bundling import rebuild
-from gmmrec.evaluation.recipe import write_section
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.text import amount, with_interval
+from gmmrec.formats.tables import markdown_table
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.tables import markdown_table
 
 given = rebuild(__file__, __doc__, "ubm", "default")
 saa = given.corpora / "saa"

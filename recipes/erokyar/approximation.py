@@ -1,9 +1,9 @@
 """What the kernel approximation loses against the exact SVM, and what the rest of the corpus adds."""
 
+from common.recipe import run_recipe
 from thesis import METHOD, TASK, no_audio, recall, train
 
 from gmmrec.evaluation.benchmark.ranking import paired_difference
-from gmmrec.evaluation.recipe import run_recipe
 
 EXACT, APPROXIMATE = {"exact_limit": 100_000}, {"exact_limit": 0}
 SOLVERS = {  # The first of each model is the one that the others are compared with.

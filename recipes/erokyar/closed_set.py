@@ -1,9 +1,9 @@
 """What the thesis gains from testing on the speakers that it trained on."""
 
+from common.recipe import run_recipe
 from thesis import METHOD, TASK, few_speakers, no_audio, recall, train
 
 import gmmrec
-from gmmrec.evaluation.recipe import run_recipe
 
 with run_recipe(__file__, __doc__, speakers=(6, "for each class")) as recipe:
     few = few_speakers(recipe.train, recipe.arguments.speakers)

@@ -1,9 +1,8 @@
 """What each step of the thesis's front end does for the MFCC model, clean and in noise."""
 
+from common.recipe import run_recipe
+from common.selection import disturb
 from thesis import METHOD, few_speakers, no_audio, recall, train
-
-from gmmrec.corpus.selection import disturb
-from gmmrec.evaluation.recipe import run_recipe
 
 FRONT_ENDS = {
     "the default": {},

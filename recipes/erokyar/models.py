@@ -1,8 +1,8 @@
 """Pitch, MFCC, SDC and fused models: the thesis's tables 1 to 7, and its gender recogniser."""
 
+from common.recipe import run_recipe
 from thesis import CONTEXT, METHOD, few_speakers, no_audio, recall, train
 
-from gmmrec.evaluation.recipe import run_recipe
 from gmmrec.evaluation.text import amount
 
 BY_HAND, SDC = {"C": 0.5, "gamma": 0.125}, {"models": "sdc", "rasta": True}

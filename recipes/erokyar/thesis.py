@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from common.recipe import Recipe
+
 from gmmrec.audio.noise import seeded
 from gmmrec.corpus.targets import read_targets, resolve_task
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.evaluation.recipe import Recipe
 from gmmrec.evaluation.stages import Stage
 from gmmrec.evaluation.text import amount, with_interval
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from common.recipe import run_recipe
+from common.selection import disturb
 
-from gmmrec.corpus.selection import disturb
-from gmmrec.evaluation.recipe import run_recipe
 from gmmrec.evaluation.summary import summarise
 from gmmrec.evaluation.text import amount, with_interval
-from gmmrec.runtime.records import to_tree
-from gmmrec.systems.provenance import short_name
+from gmmrec.model.provenance import short_name
+from gmmrec.runtime.storage.records import to_tree
 from gmmrec.systems.snmf.rotation import shared_coherence
 
 TASK, SYSTEM = "agegender7", "snmf"

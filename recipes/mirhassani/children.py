@@ -1,10 +1,10 @@
 """The paper's six ages, 7 to 12, from the vowels found in children's sentences."""
 
+from common.recipe import run_recipe
 from paper import OPTIONS, publish_tables
 
 from gmmrec.corpus.targets import read_targets, resolve_task
 from gmmrec.corpus.utterance import GivenLabels
-from gmmrec.evaluation.recipe import run_recipe
 
 with run_recipe(__file__, __doc__, tested=False, **OPTIONS) as recipe:
     ages = read_targets(resolve_task("age", recipe.train), recipe.train).ages

@@ -6,18 +6,18 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from common.recipe import Recipe
 
 from gmmrec.corpus.folds import speaker_folds
 from gmmrec.corpus.targets import Targets, read_targets, resolve_task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.evaluation.metrics import Bootstrap, Figure
-from gmmrec.evaluation.recipe import Recipe
 from gmmrec.evaluation.text import amount, with_interval
-from gmmrec.features.store import sum_by_row
-from gmmrec.runtime.records import to_tree
-from gmmrec.systems.scoring import score
-from gmmrec.systems.vowel_elm import VowelElmRecogniser
+from gmmrec.features.store.frames import sum_by_row
+from gmmrec.inference.scoring import score
+from gmmrec.runtime.storage.records import to_tree
 from gmmrec.systems.vowel_elm.experts import measure_recalls
+from gmmrec.systems.vowel_elm.recogniser import VowelElmRecogniser
 
 FOLDS = 3
 OPTIONS: dict[str, Any] = {"repeats": (3, "how often the speakers are dealt into folds")}

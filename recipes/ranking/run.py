@@ -4,10 +4,11 @@ import runpy
 import sys
 from pathlib import Path
 
+from common.recipe import run_recipe, write_section
+
 from gmmrec.evaluation.benchmark import benchmark
 from gmmrec.evaluation.benchmark.text import benchmark_markdown, ranking_table
-from gmmrec.evaluation.recipe import run_recipe, write_section
-from gmmrec.runtime.tables import markdown_table
+from gmmrec.formats.tables import markdown_table
 from gmmrec.systems.names import SYSTEMS
 
 ROOT, TASKS = Path(__file__).resolve().parents[2], ("gender", "age")

@@ -10,7 +10,7 @@ from material import RATE, hours_in, read_arguments, repeated
 from timing import GMMREC, fastest, median_run, publish, run
 
 import gmmrec
-from gmmrec.runtime.tables import csv_line
+from gmmrec.formats.tables import csv_line
 
 given = read_arguments(
     __doc__,

@@ -12,14 +12,14 @@ from threadpoolctl import threadpool_limits
 from timing import fastest, publish, run
 
 from gmmrec import FrontEnd, read_data
-from gmmrec.features.extraction import Extraction
-from gmmrec.features.store import FeatureStore
+from gmmrec.features.store.extraction import Extraction
+from gmmrec.features.store.frames import FeatureStore
 from gmmrec.gmm.ml import Floors, MlState, reestimate
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.jit.simd import LANES
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.shards import Shards
-from gmmrec.runtime.simd import LANES
+from gmmrec.runtime.parallel.shards import Shards
 
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
 WORK = 1 << 29  # Frames times Gaussians in one timed pass, as far as the corpus has the frames.

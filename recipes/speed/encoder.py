@@ -11,8 +11,8 @@ from timing import fastest, publish
 import gmmrec
 from gmmrec.audio.cutting import cut
 from gmmrec.audio.reading import Reader
-from gmmrec.features import encoder_pooling
-from gmmrec.features.encoder_files import EncoderFiles
+from gmmrec.features.encoder import pooling as encoder_pooling
+from gmmrec.features.encoder.files import EncoderFiles
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", help="a data directory of utterances of about 5 s, such as CORPORA/saa/test")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import GMMREC, publish, run
 
-from gmmrec.corpus.writing import write_lists
+from gmmrec.corpus.datadir.writing import write_lists
 
 TAKES = 100  # Utterances of each speaker.
 LOAD = (

@@ -8,7 +8,7 @@ from timing import fastest, publish
 
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
-from gmmrec.features.voice import analyse_voice
+from gmmrec.features.voice.analysis import analyse_voice
 
 RATE = 8000
 

@@ -13,13 +13,13 @@ from timing import fastest, publish
 
 from gmmrec import read_data
 from gmmrec.audio.noise import seeded
-from gmmrec.features.extraction import Extraction
-from gmmrec.features.store import FeatureStore
+from gmmrec.features.store.extraction import Extraction
+from gmmrec.features.store.frames import FeatureStore
 from gmmrec.runtime.options import Runtime
-from gmmrec.systems.snmf import SnmfSettings
 from gmmrec.systems.snmf.coder import SparseCoder
 from gmmrec.systems.snmf.dictionary import learn_dictionary
 from gmmrec.systems.snmf.preparation import SignSplit
+from gmmrec.systems.snmf.recogniser import SnmfSettings
 
 SETTINGS = SnmfSettings()
 # Each peer's settings, from the cheapest to the most exact.

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gmmrec.evaluation.recipe import write_section
+from common.recipe import write_section
+
+from gmmrec.formats.tables import markdown_table, plain_table
 from gmmrec.runtime.options import available_cores
-from gmmrec.runtime.tables import markdown_table, plain_table
 
 GMMREC = [sys.executable, "-m", "gmmrec"]
 RESULTS = Path(__file__).resolve().parents[2] / "docs" / "performance.md"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.features.voice import analyse_voice
-from gmmrec.systems.segmentation import Segmentation
+from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.inference.segmentation import Segmentation
 from recipes.voice.corpora import RATE
 
 FRAME = RATE // 100

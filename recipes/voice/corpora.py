@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gmmrec.audio.reading import Reader
-from gmmrec.corpus.datadir import read_data
+from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.utterance import Utterance
 
 RATE = 8000

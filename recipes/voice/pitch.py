@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gmmrec.audio.sources import Recording
-from gmmrec.features.spectra import FIRST_CENTRE, FRAME_SECONDS
-from gmmrec.features.voice import analyse_voice
+from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.spectra import FIRST_CENTRE, FRAME_SECONDS
 from recipes.voice.corpora import RATE, read
 
 Tracker = Callable[[np.ndarray], tuple[float, np.ndarray]]  # The first frame's time, and F0 every 10 ms.

@@ -13,10 +13,10 @@ import gmmrec
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.paths import audio_files
-from gmmrec.evaluation.recipe import write_section
-from gmmrec.features.voice import analyse_voice
-from gmmrec.runtime.tables import markdown_table
+from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.formats.tables import markdown_table
 from gmmrec.systems.base import Recogniser
+from recipes.common.recipe import write_section
 from recipes.voice import pitch
 from recipes.voice.conversations import join
 from recipes.voice.corpora import RATE, load, read

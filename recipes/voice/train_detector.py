@@ -12,10 +12,10 @@ import soxr
 from scipy import ndimage, sparse, special
 
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.features.spectra import SHIFT
-from gmmrec.features.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
-from gmmrec.features.traits import TRAITS
-from gmmrec.features.voice import analyse_voice, voice_and_traits
+from gmmrec.features.voice.analysis import analyse_voice, voice_and_traits
+from gmmrec.features.voice.spectra import SHIFT
+from gmmrec.features.voice.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
+from gmmrec.features.voice.traits import TRAITS
 from recipes.voice.corpora import RATE, load
 from recipes.voice.sounds import SOUNDS, Random, at_level, between, random_channel, unit
 

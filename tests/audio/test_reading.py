@@ -15,7 +15,7 @@ from gmmrec import AudioError, DataError
 from gmmrec.audio.cutting import cut
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Command, Encoded, Recording, Waveform
-from gmmrec.corpus.channels import select_channels
+from gmmrec.corpus.inputs.channels import select_channels
 from gmmrec.corpus.utterance import Utterance
 
 TIME = np.arange(16000) / 8000

@@ -55,5 +55,7 @@ def test_features_have_no_channels(synthetic, gender_model):
 def test_plain_audio_loads_no_reader_of_features(synthetic, gender_model):
     command = ["-X", "importtime", "-m", "gmmrec", "predict", synthetic / "f1.wav", "--model", gender_model]
     trace = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True).stderr
-    assert "gmmrec.corpus.inputs" in trace
-    assert not any(name in trace for name in ("gmmrec.interop", "features.htk_", "features.stored", "kaldi"))
+    assert "gmmrec.corpus.inputs.resolving" in trace
+    assert not any(
+        name in trace for name in ("gmmrec.interop", "formats.htk", "features.ready_made", "kaldi.matrices", "kaldiio")
+    )

@@ -1,8 +1,8 @@
 import shutil
 
 from gmmrec import read_data
-from gmmrec.evaluation.recipe import write_section
 from gmmrec.evaluation.stages import Stages
+from recipes.common.recipe import write_section
 
 
 def test_a_stage_is_skipped_only_while_data_and_settings_are_unchanged(voices, tmp_path):

@@ -13,7 +13,7 @@ from gmmrec.corpus.task import find_grouping
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.summary import summarise
-from gmmrec.systems.provenance import Baseline, Provenance, SpeakerHashes
+from gmmrec.model.provenance import Baseline, Provenance, SpeakerHashes
 
 
 def test_a_worked_example():

@@ -6,7 +6,7 @@ import soxr
 from scipy import signal
 
 from gmmrec.features.prosody import CUE_NAMES, QUALITY_NAMES, SUM_COUNT, prosody_cues, prosody_sums, voice_quality
-from gmmrec.features.voice import analyse_voice
+from gmmrec.features.voice.analysis import analyse_voice
 
 
 def vowel(hertz=125, jitter=0.0, shimmer_db=0.0, breath=0.0, seconds=2):

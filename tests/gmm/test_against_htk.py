@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gmmrec.features.htk_files import read_parameters
+from gmmrec.formats.htk.mlf import read_mlf
+from gmmrec.formats.htk.parameters import read_parameters
 from gmmrec.gmm.ml import Floors, MlSettings, MlState, flat_start, reestimate
 from gmmrec.gmm.splitting import split
 from gmmrec.gmm.viterbi import ViterbiScorer
-from gmmrec.interop.mlf import read_mlf
-from gmmrec.interop.mmf import read_mmf
+from gmmrec.interop.htk.mmf import read_mmf
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.shards import Shards
+from gmmrec.runtime.parallel.shards import Shards
 
 CLASSES = ("female", "male")
 REAL_CHAIN = [

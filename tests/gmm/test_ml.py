@@ -8,7 +8,7 @@ from gmmrec.gmm.model import Gmm
 from gmmrec.gmm.splitting import split
 from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.shards import Shards
+from gmmrec.runtime.parallel.shards import Shards
 
 
 def train(matrices, labels, state=None, **settings):

@@ -8,7 +8,7 @@ from gmmrec.gmm.mmi import Criterion, MmiSettings, MmiState, collect, train_mmi,
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.gmm.statistics import Statistics
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.shards import Shards
+from gmmrec.runtime.parallel.shards import Shards
 
 CRITERION = Criterion(3.0, np.log([0.5, 0.3, 0.2]), np.array([0.7, 1.0, 1.6]))
 NO_FLOORS = Floors(np.zeros(1))

@@ -82,7 +82,7 @@ def test_other_processors_give_htks_numbers(tmp_path, request, cpu, features):
     if features and not binding.get_host_cpu_features().get("avx2"):
         pytest.skip("this processor lacks AVX2")
     environment = os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
-    tests = ["tests/gmm/test_against_htk.py", "tests/features/test_htk_front_end.py"]
+    tests = ["tests/gmm/test_against_htk.py", "tests/features/cepstral/test_htk_front_end.py"]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "synthetic", *tests]
     result = subprocess.run(command, env=environment, cwd=request.config.rootpath, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-2000:]

@@ -11,7 +11,9 @@ from gmmrec import read_data
 def recipe(request, tmp_path, monkeypatch, capsys):
     folder = request.config.rootpath / "recipes/brno"
     monkeypatch.syspath_prepend(folder)
-    monkeypatch.setattr("gmmrec.evaluation.report.write_report", lambda path, *rest, **options: path.touch())
+    monkeypatch.setattr(
+        "gmmrec.evaluation.report.evaluations.write_report", lambda path, *rest, **options: path.touch()
+    )
 
     def run(name, data):
         places = [

@@ -11,7 +11,9 @@ from gmmrec.evaluation.stages import Stages
 
 @pytest.fixture
 def recipe(request, tmp_path, monkeypatch):
-    monkeypatch.setattr("gmmrec.evaluation.report.write_report", lambda path, *rest, **options: path.touch())
+    monkeypatch.setattr(
+        "gmmrec.evaluation.report.evaluations.write_report", lambda path, *rest, **options: path.touch()
+    )
 
     def run(script, *arguments, **smaller):
         path = request.config.rootpath / "recipes" / script

@@ -6,8 +6,8 @@ import pytest
 
 @pytest.fixture
 def recipe(request, voices, tmp_path, monkeypatch):
-    monkeypatch.setattr("gmmrec.evaluation.report.write_report", lambda *given, **named: None)
-    monkeypatch.setattr("gmmrec.evaluation.report_comparison.write_comparison", lambda *given, **named: None)
+    monkeypatch.setattr("gmmrec.evaluation.report.evaluations.write_report", lambda *given, **named: None)
+    monkeypatch.setattr("gmmrec.evaluation.report.comparison.write_comparison", lambda *given, **named: None)
 
     def run(script, *options):
         path = request.config.rootpath / "recipes" / script
@@ -30,10 +30,10 @@ def recipe(request, voices, tmp_path, monkeypatch):
     ],
 )
 def test_each_of_erokyars_recipes_writes_its_section(recipe, monkeypatch, name, expected):
-    monkeypatch.setattr("gmmrec.systems.svm_search.COSTS", (2.0,))
-    monkeypatch.setattr("gmmrec.systems.svm_search.GAMMAS", (0.75,))
-    monkeypatch.setattr("gmmrec.systems.svm_training.EXACT_SEARCH_POINTS", 200)
-    monkeypatch.setattr("gmmrec.systems.svm_solvers.MAX_PASSES", 3)
+    monkeypatch.setattr("gmmrec.systems.svm.search.COSTS", (2.0,))
+    monkeypatch.setattr("gmmrec.systems.svm.search.GAMMAS", (0.75,))
+    monkeypatch.setattr("gmmrec.systems.svm.training.EXACT_SEARCH_POINTS", 200)
+    monkeypatch.setattr("gmmrec.systems.svm.solvers.MAX_PASSES", 3)
     assert expected in recipe(f"erokyar/{name}.py")
 
 

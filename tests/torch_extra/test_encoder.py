@@ -17,12 +17,12 @@ from gmmrec import ModelError, UsageError
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.resampling import resample
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.features import encoder_pooling
-from gmmrec.features.encoder import EncoderFrontEnd
-from gmmrec.features.encoder_files import EncoderFiles
-from gmmrec.features.encoder_linear import IntegerLinear, Linear, RoundedLinear, has_integer_products
-from gmmrec.features.encoder_wav2vec2 import Wav2Vec2
-from gmmrec.features.encoder_whisper import Whisper
+from gmmrec.features.encoder import pooling as encoder_pooling
+from gmmrec.features.encoder.files import EncoderFiles
+from gmmrec.features.encoder.frontend import EncoderFrontEnd
+from gmmrec.features.encoder.linear import IntegerLinear, Linear, RoundedLinear, has_integer_products
+from gmmrec.features.encoder.wav2vec2 import Wav2Vec2
+from gmmrec.features.encoder.whisper import Whisper
 from gmmrec.features.extractor import Signal
 from gmmrec.runtime.options import Runtime
 

@@ -10,8 +10,8 @@ import torch
 
 import gmmrec
 from gmmrec.audio.resampling import resample
-from gmmrec.features import encoder_pooling
-from gmmrec.interop.torchaudio import read_dataset
+from gmmrec.features.encoder import pooling as encoder_pooling
+from gmmrec.interop.python.torchaudio import read_dataset
 
 TINY = "openai/whisper-tiny"
 

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import gmmrec
-from gmmrec.evaluation.report import write_report
+from gmmrec.evaluation.report.evaluations import write_report
 
 TAB, ENTER, RIGHT = "\ue004", "\ue007", "\ue014"  # WebDriver's keys.
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from gmmrec.corpus.datadir import is_data_directory
+from gmmrec.corpus.datadir.reading import is_data_directory
 from gmmrec.corpus.importers import corpora
 from gmmrec.corpus.importers.base import Entry, Request, child
 from gmmrec.corpus.importers.folders import read_class_folders
-from gmmrec.corpus.importers.sheet import read_label_sheet
+from gmmrec.corpus.importers.sheets.importer import read_label_sheet
 from gmmrec.corpus.importers.speechdat import LABEL_FILE, read_speechdat
 from gmmrec.corpus.paths import all_files
 

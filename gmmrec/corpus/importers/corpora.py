@@ -7,13 +7,13 @@ from datetime import date
 from pathlib import Path
 
 from gmmrec.audio.sources import Recording
-from gmmrec.corpus.datadir import DataDirectory, is_data_directory
+from gmmrec.corpus.datadir.reading import DataDirectory, is_data_directory
 from gmmrec.corpus.importers.base import NO_AUDIO, NO_ROW, Entry, Request, child
 from gmmrec.corpus.importers.matching import AudioFolder
-from gmmrec.corpus.importers.sheet import file_entries, speaker_entries
-from gmmrec.corpus.lists import numbered_lines
-from gmmrec.corpus.sheets import SHEET_SUFFIXES, Row, read_sheet
+from gmmrec.corpus.importers.sheets.importer import file_entries, speaker_entries
+from gmmrec.corpus.importers.sheets.reading import SHEET_SUFFIXES, Row, read_sheet
 from gmmrec.errors import DataError, raise_problems
+from gmmrec.formats.text import numbered_lines
 
 ELSDSR_FILE = re.compile(r"([FM][A-Z]{3})_S\w+", re.IGNORECASE)
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.importers.base import NO_ROW, Entry, Request
 from gmmrec.corpus.importers.matching import AudioFolder
+from gmmrec.corpus.importers.sheets.reading import SHEET_SUFFIXES
 from gmmrec.corpus.labels import label_kind
-from gmmrec.corpus.sheets import SHEET_SUFFIXES
 from gmmrec.errors import DataError
 
 _PARTS = {"train", "training", "dev", "val", "valid", "validation", "eval", "test", "testing"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from gmmrec.corpus.datadir.writing import as_id
 from gmmrec.corpus.importers.base import Entry, Findings
 from gmmrec.corpus.labels import PARSERS, parse_gender
-from gmmrec.corpus.writing import as_id
 from gmmrec.errors import UsageError, raise_problems
 
 

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gmmrec.corpus.datadir.writing import as_id
 from gmmrec.corpus.importers.base import Entry, Findings
 from gmmrec.corpus.importers.matching import speaker_in
 from gmmrec.corpus.paths import folded
-from gmmrec.corpus.writing import as_id
 from gmmrec.errors import DataError, raise_problems
 
 _NO_SPEAKER = (

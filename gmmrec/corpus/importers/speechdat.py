@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.importers.base import Entry, Request
-from gmmrec.corpus.lists import read_text
 from gmmrec.corpus.paths import all_files
+from gmmrec.formats.text import read_text
 from gmmrec.runtime.progress import progress
 
 # The database, the session and the item; then the language, and O for the label or A for the audio: A30001S1.CSO.

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from gmmrec.backend.fusion import AgeFusion, ClassFusion
 from gmmrec.corpus.targets import Targets
 from gmmrec.evaluation.outcomes import Outcomes, Trial
-from gmmrec.systems.fusion import AgeFusion, ClassFusion
-from gmmrec.systems.provenance import Baseline
+from gmmrec.model.provenance import Baseline
 
 _TABLES = ("probabilities", "genders", "ages")
 

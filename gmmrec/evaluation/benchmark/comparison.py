@@ -10,7 +10,7 @@ from typing import Any
 
 import gmmrec
 from gmmrec.audio.noise import AddedNoise
-from gmmrec.corpus.paths import PathLike, Paths
+from gmmrec.corpus.inputs.resolving import Channel, select_sources
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.errors import DataError, GmmrecError, UsageError
@@ -28,8 +28,8 @@ from gmmrec.evaluation.benchmark.runs import TaskRuns
 from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_results
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
-from gmmrec.features.inputs import Channel, select_sources
 from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.storage.files import PathLike, Paths
 from gmmrec.systems.names import SYSTEMS
 
 DEFAULT_SYSTEMS = tuple(name for name in SYSTEMS if name != "encoder")  # That one needs PyTorch, and a download.

@@ -10,16 +10,18 @@ from typing import Any, Self
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
-from gmmrec.corpus.datadir import read_data
+from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds
-from gmmrec.corpus.paths import PathLike, Paths, audio_files
+from gmmrec.corpus.paths import audio_files
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Label, Labels, Utterance
 from gmmrec.errors import DataError, UsageError
-from gmmrec.features.extractor import VOICE_RATE, Extractor
+from gmmrec.features.extractor import Extractor
+from gmmrec.features.voice.spectra import VOICE_RATE
+from gmmrec.model.provenance import short_name
 from gmmrec.runtime.options import Runtime
-from gmmrec.systems.provenance import short_name
-from gmmrec.systems.training import choose_settings, require_new_speakers
+from gmmrec.runtime.storage.files import PathLike, Paths
+from gmmrec.training.pipeline import choose_settings, require_new_speakers
 
 
 def several(given: Any) -> list[Any]:

@@ -18,14 +18,14 @@ from gmmrec.evaluation.benchmark.answers import Answers, Fusion
 from gmmrec.evaluation.benchmark.plan import Entrant, Fused, Split
 from gmmrec.evaluation.outcomes import run_trial
 from gmmrec.evaluation.stages import Stage, Stages, data_key
-from gmmrec.features.extraction import Extraction
-from gmmrec.features.store import FeatureStore
-from gmmrec.runtime.archive import DAMAGE, read_archive, write_archive
-from gmmrec.runtime.records import from_tree, to_tree
+from gmmrec.features.store.extraction import Extraction
+from gmmrec.features.store.frames import FeatureStore
+from gmmrec.inference.scoring import score
+from gmmrec.model.model import Model
+from gmmrec.model.provenance import SpeakerHashes
+from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
+from gmmrec.runtime.storage.records import from_tree, to_tree
 from gmmrec.systems.examples import in_task
-from gmmrec.systems.model import Model
-from gmmrec.systems.provenance import SpeakerHashes
-from gmmrec.systems.scoring import score
 
 FUSION_SHARE = 0.25  # Without dev data, this share of the training speakers is held out to learn fusion weights.
 _TIMED_COUNTS, _TIMED_SECONDS = (1, 8, 32, 128, 512), 0.25

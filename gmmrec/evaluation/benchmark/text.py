@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from gmmrec.evaluation.benchmark.ranking import COSTS, LEVELS
 from gmmrec.evaluation.text import METRICS, amount, with_interval
-from gmmrec.runtime.files import write_text
-from gmmrec.runtime.tables import csv_line, markdown_table, markdown_text, plain_table, printable
+from gmmrec.formats.tables import csv_line, markdown_table, markdown_text, plain_table, printable
+from gmmrec.runtime.storage.files import write_text
 
 COST_TITLES = ("training", "scoring", "model")
 
@@ -148,7 +148,7 @@ def benchmark_csv(result: Result) -> str:
 
 
 def write_results(result: Result, folder: Path, plots: str | None = None) -> None:
-    from gmmrec.evaluation.report_comparison import write_comparison
+    from gmmrec.evaluation.report.comparison import write_comparison
 
     write_text(folder / "benchmark.json", json.dumps(result, indent=2) + "\n")
     write_text(folder / "benchmark.csv", benchmark_csv(result))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.runtime.jit import kernel, subroutine
-from gmmrec.runtime.lanes import lane_sum
-from gmmrec.runtime.matrix import MEDIUM, multiply
-from gmmrec.runtime.simd import LANES, aligned_zeros, if_greater, load, maximum, round_up, spread, store, transpose
+from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.runtime.jit.lanes import lane_sum
+from gmmrec.runtime.jit.matrix import MEDIUM, multiply
+from gmmrec.runtime.jit.simd import LANES, aligned_zeros, if_greater, load, maximum, round_up, spread, store, transpose
 
 BLOCK = MEDIUM
 _PANEL = 32  # Atoms matched at a time, so that their correlations stay in the first-level cache.

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from gmmrec.audio.noise import seeded
-from gmmrec.runtime.shards import ordered_map
+from gmmrec.runtime.parallel.shards import ordered_map
 from gmmrec.systems.snmf.coder import SparseCoder
 from gmmrec.systems.snmf.dictionary import learn_dictionary
 

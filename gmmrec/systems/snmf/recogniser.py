@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gmmrec.audio.noise import seeded
+from gmmrec.backend.logistic import fit_logit_weights
+from gmmrec.backend.scores import Scores
+from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.extractor import Extractor
-from gmmrec.features.frontend import FrontEnd
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.records import require_range
-from gmmrec.runtime.shards import ordered_map
-from gmmrec.systems.base import Recogniser, Scores, Trained
-from gmmrec.systems.calibration import fit_logit_weights
+from gmmrec.runtime.parallel.shards import ordered_map
+from gmmrec.runtime.storage.records import require_range
+from gmmrec.systems.base import Recogniser, Trained
 from gmmrec.systems.examples import TrainingJob
 from gmmrec.systems.sampling import balanced_quotas, draw_frames
 from gmmrec.systems.snmf.coder import SparseCoder

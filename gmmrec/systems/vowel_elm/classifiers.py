@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from gmmrec.runtime.records import Family, require_range
+from gmmrec.runtime.storage.records import Family, require_range
 
 Activation = Literal["sigmoid", "hardlim", "sin"]
 # Each runs from -1 to 1. The usual 0 to 1 would differ by a shift and a factor, which the output layer absorbs.

@@ -26,7 +26,7 @@ class Vowels:
 
 
 @dataclass(frozen=True)
-class Expert:
+class VowelExpert:
     """The classifier of one vowel, over frames standardised within that vowel."""
 
     centre: np.ndarray  # (D,)
@@ -43,7 +43,7 @@ class Teacher:
     emphasis: np.ndarray  # (D,) the weight of each standardised value
     priors: np.ndarray  # (C,)
 
-    def fit(self, data: Vowels) -> Expert:
+    def fit(self, data: Vowels) -> VowelExpert:
         """From the frames of one vowel."""
         centre, deviation = data.frames.mean(axis=0, dtype=float), data.frames.std(axis=0, dtype=float)
         scale = self.emphasis / np.linalg.norm(self.emphasis) / np.where(deviation > _CONSTANT, deviation, np.inf)
@@ -52,7 +52,9 @@ class Teacher:
             (data.frames - centre) * scale, np.eye(len(self.priors))[data.classes], weights / weights.mean()
         )
         random = seeded("expert", int(data.vowels[0]))
-        return Expert(centre, scale, Classifier.member(self.settings.classifier).fit(points, self.settings, random))
+        return VowelExpert(
+            centre, scale, Classifier.member(self.settings.classifier).fit(points, self.settings, random)
+        )
 
     def cross_validate(self, data: Vowels) -> tuple[np.ndarray, np.ndarray]:
         """Each pool's mean output (M, C) for one vowel, from an expert trained on the other folds; and its class."""

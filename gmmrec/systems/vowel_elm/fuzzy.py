@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from gmmrec.runtime.probability import log_softmax
-from gmmrec.runtime.records import require_range
+from gmmrec.runtime.storage.records import require_range
 
 
 @dataclass(frozen=True)

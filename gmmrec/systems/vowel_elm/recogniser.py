@@ -7,18 +7,19 @@ from typing import ClassVar
 
 import numpy as np
 
+from gmmrec.backend.scores import Scores
 from gmmrec.corpus.folds import speaker_folds
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
-from gmmrec.features.nuclei import VowelFrames
+from gmmrec.features.cepstral.nuclei import VowelFrames
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.records import require_range
-from gmmrec.runtime.shards import ordered_map
-from gmmrec.systems.base import Recogniser, Scores, Trained
+from gmmrec.runtime.parallel.shards import ordered_map
+from gmmrec.runtime.storage.records import require_range
+from gmmrec.systems.base import Recogniser, Trained
 from gmmrec.systems.examples import TrainingJob
 from gmmrec.systems.sampling import balanced_quotas, draw_frames
 from gmmrec.systems.vowel_elm.classifiers import ClassifierSettings
-from gmmrec.systems.vowel_elm.experts import Expert, Teacher, Vowels, measure_recalls
+from gmmrec.systems.vowel_elm.experts import Teacher, VowelExpert, Vowels, measure_recalls
 from gmmrec.systems.vowel_elm.fuzzy import FuzzyOr
 from gmmrec.systems.vowel_elm.sorter import VowelSorter, discover_vowels
 
@@ -56,7 +57,7 @@ class VowelElmRecogniser(Recogniser):
     front_end: VowelFrames
     names: tuple[str, ...]  # The V vowels as the training list spells them; none if they were found without one.
     sorter: VowelSorter
-    experts: tuple[Expert, ...]
+    experts: tuple[VowelExpert, ...]
     recalls: np.ndarray  # (V, C) by cross-validation of the training speakers
     spread: float  # The deviation of the outputs between classes, measured in the same way.
     fusion: FuzzyOr

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gmmrec.audio.noise import seeded
-from gmmrec.features.store import sum_by_row
+from gmmrec.features.store.frames import sum_by_row
 
 _SHAPE = 6  # The first cepstra follow the formants. Later ones follow the pitch, and so the speaker.
 _SHRINKAGE = 0.05

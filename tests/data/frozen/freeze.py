@@ -7,7 +7,7 @@ from pathlib import Path
 
 import gmmrec
 from gmmrec.corpus.synthetic import write_synthetic_corpus
-from gmmrec.systems.model import FORMAT_VERSION
+from gmmrec.model.model import FORMAT_VERSION
 
 HERE = Path(__file__).parent
 SMALL = {

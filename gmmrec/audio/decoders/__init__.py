@@ -1,0 +1,1 @@
+"""From the bytes of a recording to blocks of samples, by whichever decoder its content calls for."""

@@ -1,0 +1,1 @@
+"""From utterance vectors to classes and ages."""

@@ -1,0 +1,1 @@
+"""From whatever a user hands over to utterances with a source."""

@@ -1,0 +1,1 @@
+"""HTK's front end, and what builds on it."""

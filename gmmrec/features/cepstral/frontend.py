@@ -1,0 +1,190 @@
+"""HTK's front end: its settings, and the frames that they give."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from gmmrec.errors import UsageError
+from gmmrec.features.cepstral.mfcc import FULL_SCALE, MfccTables, compute_statics, stack_deltas
+from gmmrec.features.cepstral.rasta import rasta_filter
+from gmmrec.features.cepstral.sdc import ShiftedDeltas
+from gmmrec.features.cepstral.subtraction import subtract_noise
+from gmmrec.features.extractor import Extractor, Signal
+from gmmrec.features.fft import fft_plan
+from gmmrec.features.voice.alignment import sounding_at
+from gmmrec.runtime.jit.simd import LANES, aligned, round_up
+from gmmrec.runtime.storage.records import require_range
+
+
+def mel(hertz: np.ndarray | float) -> np.ndarray:
+    return 1127 * np.log1p(np.asarray(hertz) / 700)
+
+
+@dataclass(frozen=True)
+class FrontEnd(Extractor):
+    """MFCC or FBANK frames as HCopy computes them. The defaults are the Brno paper's."""
+
+    tag: ClassVar[str] = "htk"
+
+    kind: str = "MFCC_0_D_A"
+    rate: int = 8000
+    window_ms: float = 25.0
+    shift_ms: float = 10.0
+    channels: int = 24
+    cepstra: int = 12
+    lifter: int = 22
+    preemphasis: float = 0.97
+    hamming: bool = True
+    use_power: bool = False
+    low_hz: float | None = None
+    high_hz: float | None = None
+    remove_frame_mean: bool = False
+    normalise_energy: bool = True
+    energy_scale: float = 0.1
+    silence_floor_db: float = 50.0
+    # HTK has none of the rest.
+    vad: bool = False  # Drop the frames in which Sohn's detector finds only the steady noise.
+    denoise: bool = False  # Spectral subtraction.
+    rasta: bool = False
+    sdc: str | None = None  # N-d-P-k: shifted delta cepstra, after the values of `kind`.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", self.kind.upper())
+        base, *qualifiers = self.kind.split("_")
+        if base not in ("MFCC", "FBANK") or not set(qualifiers) <= set("0EDANZ"):
+            raise UsageError(f"feature kind {self.kind} is not supported: use MFCC or FBANK with _0 _E _D _A _N _Z")
+        if (self.has("A") or self.has("N")) and not self.has("D"):
+            raise UsageError(f"feature kind {self.kind}: _A and _N need _D")
+        if self.has("N") and not (self.has("E") or self.has("0")):
+            raise UsageError(f"feature kind {self.kind}: _N needs _E or _0")
+        if base == "FBANK" and self.has("0"):
+            raise UsageError(f"feature kind {self.kind}: _0 goes with MFCC only")
+        require_range(self, rate=(4000, 96000), window_ms=(4, 200), shift_ms=(1, 200), channels=(2, 256))
+        require_range(self, cepstra=(1, self.channels if base == "MFCC" else 256), lifter=(0, 1000), preemphasis=(0, 1))
+        require_range(self, energy_scale=(0, 100), silence_floor_db=(0, 1000))
+        if not 0 <= self._band[0] < self._band[1] <= self.rate / 2:
+            raise UsageError(f"low_hz and high_hz must rise within 0-{self.rate / 2:g} Hz, got {self._band}")
+        if self.shifted_deltas and self.shifted_deltas.cepstra > self._spectral_count:
+            raise UsageError(f"sdc {self.sdc} needs more than the {self._spectral_count} coefficients of {self.kind}")
+
+    def has(self, qualifier: str) -> bool:
+        return qualifier in self.kind.split("_")[1:]
+
+    @cached_property
+    def shifted_deltas(self) -> ShiftedDeltas | None:
+        return None if self.sdc is None else ShiftedDeltas.parse(self.sdc)
+
+    @property
+    def dimension(self) -> int:
+        return int(self._widths.sum()) + (self.shifted_deltas.dimension if self.shifted_deltas else 0)
+
+    @property
+    def frame_seconds(self) -> float:
+        return self._samples(self.shift_ms) / self.rate
+
+    @property
+    def uses_voice(self) -> bool:
+        return self.vad or self.denoise
+
+    def extract(self, signal: Signal) -> np.ndarray:
+        """(T, dimension) frames; none if the signal is shorter than one window."""
+        frames, kept = self.every_frame(signal)
+        return frames[kept]
+
+    def every_frame(self, signal: Signal) -> tuple[np.ndarray, np.ndarray | slice]:
+        """The frames with the pauses still in, and the index of those that `vad` keeps."""
+        tables = self._tables
+        count = max(0, (len(signal.samples) - len(tables.window)) // tables.shift + 1)
+        kept = sounding_at(signal, self.centres(count)) if self.vad else slice(None)
+        samples = subtract_noise(signal) if self.denoise else signal.samples
+        columns, width = len(tables.transform), int(self._widths.sum())
+        statics = np.empty((round_up(count), columns), np.float32)
+        scratch = aligned(2 * self._fft_size + self.channels + columns + 1, LANES)
+        compute_statics(samples, tables, fft_plan(self._fft_size), scratch, statics)
+        statics = statics[:count]
+        if not count:
+            return np.empty((0, self.dimension), np.float32), kept
+        self._normalise(statics, kept)
+        flat = np.empty(count * width + LANES, np.float32)
+        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, count, columns), np.float32), flat)
+        frames: np.ndarray = flat[:-LANES].reshape(count, width)
+        if self.shifted_deltas:
+            from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
+            frames = np.hstack([frames, self.shifted_deltas(from_c0)])
+        return frames, kept
+
+    def centres(self, count: int) -> np.ndarray:
+        """(count,) the times of the first frames, in seconds."""
+        return np.arange(count) * self.frame_seconds + self._samples(self.window_ms) / 2 / self.rate
+
+    def _normalise(self, statics: np.ndarray, kept: np.ndarray | slice) -> None:
+        if self.has("E") and self.normalise_energy:
+            energy = statics[:, self._spectral_count]
+            below_peak = np.minimum(energy.max() - energy, self.silence_floor_db * math.log(10) / 10)
+            energy[:] = 1 - self.energy_scale * below_peak
+        spectral = statics[:, : self._spectral_count]
+        if self.rasta:
+            spectral[:] = rasta_filter(spectral)
+        if self.has("Z") and len(spectral[kept]):
+            spectral -= spectral[kept].mean(axis=0, dtype=np.float64)
+
+    def _samples(self, milliseconds: float) -> int:
+        return int(milliseconds * self.rate / 1000 + 1e-6)
+
+    @property
+    def _band(self) -> tuple[float, float]:
+        return self.low_hz or 0.0, self.rate / 2 if self.high_hz is None else self.high_hz
+
+    @cached_property
+    def _fft_size(self) -> int:
+        return 1 << (self._samples(self.window_ms) - 1).bit_length()
+
+    @cached_property
+    def _spectral_count(self) -> int:
+        """The statics that come from the spectrum: all but the energy."""
+        return self.cepstra + self.has("0") if self.kind.startswith("MFCC") else self.channels
+
+    @cached_property
+    def _widths(self) -> np.ndarray:
+        statics = self._spectral_count + self.has("E")
+        return np.array([statics - self.has("N")] + [statics] * (self.has("D") + self.has("A")), np.int64)
+
+    @cached_property
+    def _tables(self) -> MfccTables:
+        width = self._samples(self.window_ms)
+        filters = self._filters()
+        used = filters > 0
+        first = used.argmax(axis=1)
+        transform = np.zeros((round_up(self._spectral_count + self.has("E")), self.channels), np.float32)
+        transform[: self._spectral_count] = self._cosines() if self.kind.startswith("MFCC") else np.eye(self.channels)
+        return MfccTables(
+            shift=self._samples(self.shift_ms),
+            window=(FULL_SCALE * (np.hamming(width) if self.hamming else np.ones(width))).astype(np.float32),
+            preemphasis=float(self.preemphasis),
+            remove_mean=bool(self.remove_frame_mean),
+            use_power=bool(self.use_power),
+            filters=filters.astype(np.float32),
+            filter_bins=np.column_stack([first, first + used.sum(axis=1)]),
+            transform=transform,
+            energy_column=self._spectral_count if self.has("E") else -1,
+        )
+
+    def _filters(self) -> np.ndarray:
+        """(channels, N/2 + 1) triangles, straight on the mel scale."""
+        size, (low, high) = self._fft_size, self._band
+        corners, spacing = np.linspace(mel(low), mel(high), self.channels + 2, retstep=True)
+        bins = np.arange(size // 2 + 1)
+        filters = np.maximum(0, 1 - np.abs(mel(bins * self.rate / size) - corners[1:-1, None]) / spacing)
+        # HTK rounds the band inwards by up to a bin and a half, and never uses DC or Nyquist.
+        first = max(1, math.floor(low * size / self.rate + 1.5))
+        last = min(size // 2 - 1, math.floor(high * size / self.rate - 0.5))
+        return filters * ((bins >= first) & (bins <= last))
+
+    def _cosines(self) -> np.ndarray:
+        """The liftered DCT, with c0 after the other cepstra."""
+        orders = np.array([*range(1, self.cepstra + 1), *[0] * self.has("0")])[:, None]
+        basis = math.sqrt(2 / self.channels) * np.cos(np.pi * orders * (np.arange(self.channels) + 0.5) / self.channels)
+        return basis * (1 + self.lifter / 2 * np.sin(np.pi * orders / self.lifter)) if self.lifter else basis

@@ -1,0 +1,104 @@
+"""The compiled loops of HTK's front end: samples to static coefficients, and their regression coefficients."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gmmrec.features.fft import FftPlan, load_frames, power_spectrum
+from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.runtime.jit.matrix import multiply
+from gmmrec.runtime.jit.simd import LANES, if_greater, load, log, maximum, spread, sqrt, store, transpose
+
+FULL_SCALE = 32768.0  # HTK works on 16-bit integers; samples here lie within +-1.
+SILENT_ENERGY = -1e10
+
+
+class MfccTables(NamedTuple):
+    shift: int
+    window: np.ndarray  # (W,)
+    preemphasis: float
+    remove_mean: bool
+    use_power: bool
+    filters: np.ndarray  # (C, N/2 + 1)
+    filter_bins: np.ndarray  # (C, 2) each filter's first bin, and one past its last
+    transform: np.ndarray  # (S rounded up to LANES, C) log filter outputs to statics
+    energy_column: int  # -1 for none
+
+
+@subroutine
+def _prepare(block: np.ndarray, tables: MfccTables, size: int, energy: np.ndarray) -> None:
+    """Pre-emphasise, window and pad the frames of a block in place; `energy` gets their energy before that."""
+    width = len(tables.window)
+    mean = total = spread(0.0, LANES)
+    if tables.remove_mean:
+        for i in range(width):
+            mean = mean + load(block, i * LANES, LANES)
+        mean = mean / width
+    previous = load(block, 0, LANES) - mean
+    for i in range(width):
+        sample = load(block, i * LANES, LANES) - mean
+        total = total + sample * sample
+        store(block, i * LANES, (sample - previous * tables.preemphasis) * tables.window[i])
+        previous = sample
+    for i in range(width, size):
+        store(block, i * LANES, spread(0.0, LANES))
+    store(energy, 0, total * (FULL_SCALE * FULL_SCALE))
+
+
+@kernel
+def compute_statics(
+    samples: np.ndarray, tables: MfccTables, plan: FftPlan, scratch: np.ndarray, statics: np.ndarray
+) -> None:
+    """Fill statics (T rounded up to LANES, S rounded up to LANES). `scratch` is (2N + C + S + 1, LANES) or longer."""
+    size, channels, columns = len(plan.cosines), len(tables.filters), statics.shape[1]
+    block, spectrum = scratch[:size], scratch[size : 2 * size]
+    bank, energy = scratch[2 * size : 2 * size + channels], scratch[2 * size + channels :]
+    result = energy[1:]
+    for frame in range(0, len(statics), LANES):
+        load_frames(samples, frame * tables.shift, tables.shift, len(tables.window), block)
+        _prepare(block, tables, size, energy)
+        power_spectrum(block, plan, spectrum)
+        if not tables.use_power:
+            for k in range(size // 2):
+                store(spectrum, k * LANES, sqrt(load(spectrum, k * LANES, LANES)))
+        for channel in range(channels):
+            total = spread(0.0, LANES)
+            for k in range(tables.filter_bins[channel, 0], tables.filter_bins[channel, 1]):
+                total = total + load(spectrum, k * LANES, LANES) * tables.filters[channel, np.uintp(k)]
+            store(bank, channel * LANES, log(maximum(total, 1.0)))
+        multiply(tables.transform, bank, result, channels, np.int64(LANES), np.bool_(False))
+        if tables.energy_column >= 0:
+            total = load(energy, 0, LANES)
+            store(result, tables.energy_column * LANES, if_greater(total, 1e-30, log(total), SILENT_ENERGY))
+        for column in range(0, columns, LANES):
+            transpose(result, column * LANES, LANES, statics, frame * columns + column, columns)
+
+
+@kernel
+def stack_deltas(statics: np.ndarray, widths: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
+    """Write statics, deltas, accelerations... side by side: the first widths[n] columns of order n.
+
+    `statics` is (T, P) with P a multiple of LANES, `spare` is (orders - 1, T, P), and `out` is flat, with room for
+    T * sum(widths) + LANES values.
+    """
+    count, columns = statics.shape
+    last, at = count - 1, 0
+    for order in range(1, len(widths)):
+        source = statics if order == 1 else spare[order - 2]
+        for t in range(count):
+            for column in range(0, columns, LANES):
+                before = load(source, max(t - 1, 0) * columns + column, LANES)
+                earlier = load(source, max(t - 2, 0) * columns + column, LANES)
+                after = load(source, min(t + 1, last) * columns + column, LANES)
+                later = load(source, min(t + 2, last) * columns + column, LANES)
+                delta = (after - before + (later - earlier) * 2.0) * 0.1
+                store(spare, ((order - 1) * count + t) * columns + column, delta)
+    for t in range(count):
+        for order in range(len(widths)):
+            # A whole vector is stored each time; what overhangs is overwritten by the next one.
+            for column in range(0, widths[order], LANES):
+                if order == 0:
+                    store(out, at + column, load(statics, t * columns + column, LANES))
+                else:
+                    store(out, at + column, load(spare, ((order - 1) * count + t) * columns + column, LANES))
+            at += widths[order]

@@ -1,0 +1,1 @@
+"""Features that another program, or an earlier run, has made."""

@@ -1,0 +1,231 @@
+"""From utterances to frames, a shard at a time: the one path that training and scoring both take."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+import gmmrec
+from gmmrec.audio.commands import require_permission
+from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS, cut
+from gmmrec.audio.noise import seeded
+from gmmrec.audio.reading import Reader
+from gmmrec.audio.sources import Command, Recording, Source, digest
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import AudioError
+from gmmrec.features.extractor import Extractor, Signal
+from gmmrec.features.store.cache import FeatureCache
+from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.options import Runtime
+
+SHARD_UTTERANCES = 64
+SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
+CHUNK_BYTES = 16 << 20  # Of frames.
+WAITING_SAMPLES = 1 << 23
+_TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Utterances that one worker analyses together. Those of one recording are neighbours."""
+
+    following: int  # How many come after it.
+    rows: list[int]
+    utterances: list[Utterance]
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What was learnt about the audio on the way to its frames. One entry per piece read."""
+
+    rows: list[int] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    speech_seconds: list[float] = field(default_factory=list)  # NaN where no voice activity detection ran.
+    failures: list[tuple[int, str]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Notes") -> "Notes":
+        return Notes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A shard's frames. Only a shard with a long recording has more than one chunk."""
+
+    batch: Batch
+    notes: Notes
+    last: bool
+
+    def renumbered(self, rows: list[int]) -> "Chunk":
+        notes = replace(
+            self.notes,
+            rows=[rows[place] for place in self.notes.rows],
+            failures=[(rows[place], message) for place, message in self.notes.failures],
+        )
+        return Chunk(replace(self.batch, rows=np.array(rows)[self.batch.rows]), notes, self.last)
+
+
+def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.ndarray | None = None) -> list[Shard]:
+    """Shards depend on the data alone, never on the number of workers, so sums come out the same."""
+    by_recording: dict[object, list[int]] = {}
+    for row, utterance in enumerate(utterances):
+        if wanted is None or wanted[row]:
+            by_recording.setdefault((utterance.audio or row, utterance.effect), []).append(row)
+    groups: list[list[int]] = []
+    size, labels = 0, None
+    for rows in by_recording.values():
+        first = utterances[rows[0]]
+        if isinstance(first.audio, Command) and not first.features:  # Refused before any work is done.
+            require_permission(first.audio.text, runtime.allow_commands)
+        # A new directory starts a new shard, so its cache entries serve in any combination of directories.
+        if not groups or len(groups[-1]) >= SHARD_UTTERANCES or size >= SHARD_BYTES or first.labels is not labels:
+            groups.append([])
+            size, labels = 0, first.labels
+        groups[-1] += rows
+        size += _file_size(first.audio)
+    return [
+        Shard(len(groups) - n, rows, [_portable(utterances[row], runtime) for row in rows])
+        for n, rows in enumerate(groups, 1)
+    ]
+
+
+def _portable(utterance: Utterance, runtime: Runtime) -> Utterance:
+    """Without its directory's lists; for a cluster, also without a path from this working directory."""
+    audio = utterance.audio
+    if runtime.scheduler is not None and isinstance(audio, Recording):
+        audio = replace(audio, path=os.path.abspath(audio.path))  # noqa: PTH100
+    return utterance._replace(audio=audio, labels=None)
+
+
+def _file_size(source: Source | None) -> int:
+    try:
+        return os.path.getsize(source.path) if isinstance(source, Recording) else 0  # noqa: PTH202 - three times faster
+    except (OSError, ValueError):
+        return 0
+
+
+@dataclass(frozen=True)
+class Extraction:
+    extractor: Extractor
+    runtime: Runtime
+    detect_speech: bool = False  # Whether to measure the seconds of speech.
+    whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
+
+    @property
+    def _detects_speech(self) -> bool:
+        return self.detect_speech or self.extractor.uses_voice
+
+    def chunks(self, shard: Shard) -> Iterator[Chunk]:
+        """The shard's frames, from the cache as far as it has them."""
+        key = self._key(shard) if self.runtime.cache else None
+        cache, done = FeatureCache.from_environment() if key else None, 0
+        while cache and (chunk := cache.get(f"{key}-{done}", Chunk)):
+            yield chunk.renumbered(shard.rows)
+            if chunk.last:
+                return
+            done += 1
+        for number, chunk in itertools.islice(enumerate(self._compute(shard.utterances)), done, None):
+            if chunk.notes.failures:  # The fault may pass, as when a disk was not mounted.
+                cache = None
+            if cache:
+                cache.put(f"{key}-{number}", chunk)
+            yield chunk.renumbered(shard.rows)
+        if cache and shard.following % _TRIM_EVERY == 0:
+            cache.trim()
+
+    def _key(self, shard: Shard) -> str | None:
+        parts: list[object] = []
+        for utterance in shard.utterances:
+            if not (identity := utterance.audio and self.extractor.reads_audio and utterance.audio.identity()):
+                return None
+            parts.append(
+                (identity, utterance.start, utterance.end, utterance.effect and (utterance.effect, utterance.id))
+            )
+        return digest(
+            gmmrec.__version__, self.extractor.revision, self.extractor, self._detects_speech, self.whole, parts
+        )
+
+    def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
+        notes = Notes()
+        matrices: list[np.ndarray] = []
+        waiting: list[Signal] = []
+        warnings: list[str] = []
+
+        def finish(last: bool) -> Chunk:
+            notes.warnings.extend(warnings)
+            warnings.clear()
+            return Chunk(Batch.of(matrices, notes.rows), notes, last)
+
+        def drain() -> None:
+            notes.seconds.extend(len(signal.samples) / signal.rate for signal in waiting)
+            notes.speech_seconds.extend(
+                float(each.voice.speech_seconds) if self._detects_speech else np.nan for each in waiting
+            )
+            matrices.extend(self.extractor.frames(waiting, self.runtime) if waiting else [])
+            waiting.clear()
+
+        size = 0
+        for place, piece in self._pieces(
+            utterances, Reader(self.extractor.rate, warnings.append, self.runtime.allow_commands)
+        ):
+            if isinstance(piece, AudioError):
+                notes.failures.append((place, str(piece)))
+                continue
+            notes.rows.append(place)
+            ready = len(matrices)
+            if isinstance(piece, Signal):
+                waiting.append(piece)
+                if len(waiting) >= self.extractor.batch or sum(len(s.samples) for s in waiting) > WAITING_SAMPLES:
+                    drain()
+            else:
+                drain()
+                notes.seconds.append(len(piece) * self.extractor.frame_seconds)
+                notes.speech_seconds.append(np.nan)
+                matrices.append(piece)
+            size += sum(matrix.nbytes for matrix in matrices[ready:])
+            if size > CHUNK_BYTES and not waiting:
+                yield finish(last=False)
+                notes, matrices, size = Notes(), [], 0
+        drain()
+        yield finish(last=True)
+
+    def _pieces(
+        self, utterances: list[Utterance], reader: Reader
+    ) -> Iterator[tuple[int, Signal | np.ndarray | AudioError]]:
+        """Each utterance's place with its audio, its ready-made features, or what is wrong with it."""
+        for audio, run in itertools.groupby(enumerate(utterances), key=lambda item: item[1].audio):
+            group = dict(run)
+            if audio and self.extractor.reads_audio:
+                yield from _signals(audio, group, reader, self.whole)
+                continue
+            from gmmrec.features.ready_made.loading import load_features
+
+            for place, utterance in group.items():
+                try:
+                    yield place, load_features(utterance, self.extractor, self.runtime)
+                except AudioError as error:
+                    yield place, error
+
+
+def _signals(
+    audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool
+) -> Iterator[tuple[int, Signal | AudioError]]:
+    """Decode the recording once, however many utterances are cut from it."""
+    places, unfinished = list(utterances), dict.fromkeys(utterances)
+    spans = [(utterance.start, utterance.end) for utterance in utterances.values()]
+    try:
+        for number, samples, missing in cut(reader.blocks(audio), reader.rate, spans, whole):
+            place = places[number]
+            utterance = utterances[place]
+            if missing is not None:
+                del unfinished[place]
+                if missing > MAX_OVERRUN_SECONDS:
+                    yield place, AudioError(f"{audio}: the segment ends {missing:.2f} s after the recording does")
+                    continue
+            if utterance.effect:
+                samples = utterance.effect(samples, reader.rate, seeded(utterance.id, len(samples)))
+            yield place, Signal(np.require(samples, np.float32, ["C", "W"]), reader.rate)
+    except AudioError as error:
+        yield from ((place, error) for place in unfinished)

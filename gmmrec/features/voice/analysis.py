@@ -1,0 +1,62 @@
+"""Pitch and speech activity, frame by frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gmmrec.features.fft import FftPlan, fft_plan
+from gmmrec.features.voice.activity import detect_activity
+from gmmrec.features.voice.pitch import pitch_combs, track_pitch
+from gmmrec.features.voice.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, compute_spectra, frame_count
+from gmmrec.features.voice.speech import Detector, find_speech, load_detector
+from gmmrec.features.voice.traits import frame_traits
+from gmmrec.runtime.jit.compiling import kernel
+from gmmrec.runtime.jit.simd import LANES, aligned
+
+
+@dataclass(frozen=True)
+class Voice:
+    """One value per 10 ms. Frame t is centred on sample 80t + 100, like those of the default front end."""
+
+    f0: np.ndarray  # (T,) float32 Hz, 0 when unvoiced
+    strength: np.ndarray  # (T,) float32 0..1, how alike successive periods are
+    active: np.ndarray  # (T,) bool, sound above the steady noise
+    speech: np.ndarray  # (T,) bool, the final decision
+    bands: np.ndarray  # (T, 32) float32 power in bands of 125 Hz
+
+    @property
+    def speech_seconds(self) -> float:
+        return int(np.count_nonzero(self.speech)) * FRAME_SECONDS
+
+    def part(self, first: int, last: int) -> "Voice":
+        """Frames `first` up to `last`, as judged with the rest around them."""
+        return Voice(*(values[first:last] for values in vars(self).values()))
+
+
+def analyse_voice(samples: np.ndarray) -> Voice:
+    """`samples` are float32 at 8 kHz, within +-1."""
+    if not frame_count(len(samples)):
+        numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
+        return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
+    return voice_and_traits(samples)[0]
+
+
+def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray]:
+    """Also the speech detector's input (T, TRAITS), and which frames it judged. `samples` hold at least one frame."""
+    scratch, count = aligned(2 * FFT_SIZE, LANES), frame_count(len(samples))
+    samples = np.require(samples, np.float32, ["C", "W"])
+    *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)
+    return Voice(*tracks), traits, judged
+
+
+@kernel
+def _analyse(
+    samples: np.ndarray, count: int, plan: FftPlan, combs: np.ndarray, detector: Detector, scratch: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """One call for it all: with a call for each step, threads would spend their time handing the GIL over."""
+    spectra = compute_spectra(samples, count, plan, scratch[:FFT_SIZE], scratch[FFT_SIZE:])
+    f0, strength = track_pitch(spectra, combs, scratch)
+    active, snr = detect_activity(spectra)
+    traits = frame_traits(spectra, f0, strength, snr)
+    speech, judged = find_speech(traits, f0, active, spectra.under_peak, detector)
+    return f0, strength, active, speech, spectra.bands, traits, judged

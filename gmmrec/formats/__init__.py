@@ -1,0 +1,1 @@
+"""Bytes and text to arrays and back, with no policy."""

@@ -1,0 +1,1 @@
+"""HTK's parameter, label and script syntax."""

@@ -1,0 +1,1 @@
+"""Kaldi's lists and matrices."""

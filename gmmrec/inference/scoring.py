@@ -1,0 +1,103 @@
+"""Running a recogniser over utterances, one by one and pooled, without keeping their frames."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from gmmrec.backend.scores import Scores
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.features.store.extraction import Extraction, Notes, Shard, plan_shards
+from gmmrec.features.store.frames import Inventory, sum_by_row
+from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.parallel.blas import one_blas_thread
+from gmmrec.runtime.parallel.workers import share_out
+from gmmrec.runtime.progress import progress
+from gmmrec.runtime.repeats import file_warnings
+from gmmrec.systems.base import Recogniser
+
+OK, NO_SPEECH, TOO_SHORT, ERROR = "ok", "no_speech", "too_short", "error"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Some utterances or pools: what was found in them, and the scores of those that had frames."""
+
+    numbers: np.ndarray  # (N,) rows of utterances, or numbers of pools
+    inventory: Inventory  # With N entries.
+    scores: Scores | None  # One row for each entry with frames.
+
+    def statuses(self, recogniser: Recogniser) -> list[str]:
+        """Whether each entry gets an answer. Ready-made features have no voice activity detection, so they do."""
+        found, least = self.inventory, recogniser.least_speech_seconds
+        conditions = [np.isin(np.arange(len(self.numbers)), list(found.failures))]
+        conditions += [np.isnan(found.speech_seconds) & (found.frames > 0), found.seconds < least]
+        conditions += [found.speech_seconds == 0, (found.speech_seconds < least) | (found.frames == 0)]
+        return np.select(conditions, [ERROR, OK, TOO_SHORT, NO_SPEECH, TOO_SHORT], OK).tolist()
+
+
+class EvidencePooler:
+    """Adds up evidence by pool, and scores each pool as soon as its last utterance is in."""
+
+    def __init__(self, recogniser: Recogniser, pools: np.ndarray, answered_only: bool) -> None:
+        self._recogniser, self._pools, self._answered_only = recogniser, pools, answered_only
+        self._awaited = np.bincount(pools)
+        self._totals = np.zeros((len(self._awaited), 3))  # Frames, seconds and seconds of speech.
+        self._evidence: dict[int, np.ndarray] = {}
+        self._failures: dict[int, list[str]] = {}
+        self._sizes = self._awaited.copy()
+
+    def add(self, scored: Scored, evidence: np.ndarray) -> Scored:
+        found, pools = scored.inventory, self._pools[scored.numbers]
+        counted = found.frames > 0
+        if self._answered_only:  # Noise or music in one file must not sway the speaker's answer.
+            counted &= found.speech_seconds != 0
+        readable = ~np.isin(np.arange(len(pools)), list(found.failures))
+        totals = np.column_stack([found.frames * counted, found.seconds, found.speech_seconds])
+        np.add.at(self._totals, pools[readable], totals[readable])
+        for place in np.flatnonzero(counted).tolist():
+            self._evidence[pools[place]] = self._evidence.get(pools[place], 0) + evidence[place]
+        for place, message in found.failures.items():
+            self._failures.setdefault(pools[place], []).append(message)
+        np.subtract.at(self._awaited, pools, 1)
+        done = np.unique(pools[self._awaited[pools] == 0])
+        sums = [self._evidence.pop(pool) for pool in done if pool in self._evidence]
+        failures = {
+            place: self._failures[pool][0]
+            for place, pool in enumerate(done)
+            if len(self._failures.get(pool, ())) == self._sizes[pool]
+        }
+        frames, seconds, speech = self._totals[done].T
+        inventory = Inventory(frames.astype(np.int64), seconds, speech, failures)
+        return Scored(done, inventory, self._recogniser.decide(np.array(sums)) if sums else None)
+
+
+def score(
+    recogniser: Recogniser, utterances: Sequence[Utterance], runtime: Runtime
+) -> Iterator[tuple[Scored, np.ndarray]]:
+    """For each shard in turn, its utterances scored, and their evidence (N, K)."""
+    plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
+    shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
+    extraction = Extraction(recogniser.front_end, runtime.local(), detect_speech=True)
+    results = shards.map(partial(_score_shard, recogniser, extraction))
+    with file_warnings() as warn:
+        for scored, evidence, notes in progress(results, "scoring", len(shards)):
+            warn(notes.warnings)
+            yield scored, evidence
+
+
+@one_blas_thread()
+def _score_shard(
+    recogniser: Recogniser, extraction: Extraction, work: tuple[Shard, np.ndarray]
+) -> tuple[Scored, np.ndarray, Notes]:
+    shard, hints = work
+    count, notes, parts, spans = len(shard.rows), Notes(), [], []
+    for chunk in extraction.chunks(replace(shard, rows=list(range(count)))):
+        notes += chunk.notes
+        spans.append((chunk.notes, chunk.batch.rows, chunk.batch.lengths))
+        if len(chunk.batch):
+            parts.append((chunk.batch.rows, recogniser.evidence(chunk.batch.labelled(hints[chunk.batch.rows]))))
+    inventory, evidence = Inventory.gather(count, spans), sum_by_row(count, parts)
+    scores = recogniser.decide(evidence[inventory.frames > 0]) if inventory.frames.any() else None
+    return Scored(np.array(shard.rows), inventory, scores), evidence, notes

@@ -1,0 +1,1 @@
+"""HTK's models, configs, data and results."""

@@ -1,0 +1,1 @@
+"""Kaldi's models and configs."""

@@ -1,0 +1,1 @@
+"""hmmlearn, scikit-learn and torchaudio."""

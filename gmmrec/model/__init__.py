@@ -1,0 +1,1 @@
+"""The model file, with its provenance and calibration."""

@@ -1,0 +1,59 @@
+"""An age in years with its 90 % interval, from the scores of age groups."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gmmrec.backend.scores import HeldOut, Scores
+from gmmrec.corpus.labels import OLDEST
+from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.task import Task
+from gmmrec.model.calibration import ClassCalibration
+
+QUANTILES = (0.05, 0.5, 0.95)
+
+
+@dataclass(frozen=True)
+class GroupAges:
+    """The age's posterior is a mixture of the ages seen in each group. The estimate is its median."""
+
+    calibration: ClassCalibration
+    histograms: np.ndarray  # (C, OLDEST + 1) each group's share of each age, to the nearest year
+
+    def __post_init__(self) -> None:
+        shares = self.histograms
+        if shares.ndim != 2 or shares.min() < 0 or not np.allclose(shares.sum(axis=1), 1):
+            raise ValueError("each group's shares of the ages must add up to 1")
+
+    @classmethod
+    def fit(cls, task: Task, train: Targets | None, held_out: HeldOut | None) -> Self:
+        """Without training ages, as for an imported model, each group's are spread evenly over its range."""
+        years = np.arange(OLDEST + 1)
+        ranges = np.array([group.ages for group in task.groups])
+        histograms = ((years >= ranges[:, :1]) & (years <= ranges[:, 1:])).astype(float)
+        histograms /= histograms.sum(axis=1, keepdims=True)
+        if train is not None:
+            _, speakers = train[train.classes >= 0].by_speaker()
+            np.add.at(histograms, (speakers.classes, np.round(speakers.ages).astype(int)), 1)
+        totals = histograms.sum(axis=1)
+        calibration = ClassCalibration()
+        if held_out:
+            scores, targets = held_out.scores, held_out.targets
+            known = targets.classes >= 0
+            calibration = ClassCalibration.fit(
+                scores.classes[known],
+                scores.seconds[known],
+                targets.classes[known],
+                targets.speakers[known],
+                np.log(totals / totals.sum()),
+            )
+        return cls(calibration, histograms / totals[:, None])
+
+    def quantiles(self, scores: Scores) -> np.ndarray:
+        """(N, 3) the interval's low end, the estimate, and the high end."""
+        posterior = self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms
+        cumulative = posterior.cumsum(axis=1)
+        years = np.column_stack([(cumulative >= level).argmax(axis=1) for level in QUANTILES])
+        overshoot = (np.take_along_axis(cumulative, years, 1) - QUANTILES) / np.take_along_axis(posterior, years, 1)
+        return np.maximum(years + 0.5 - overshoot, 0)

@@ -1,0 +1,135 @@
+"""A model, and its file: a recogniser, what its classes mean, its calibration, and where it came from."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gmmrec.backend.scores import Scores
+from gmmrec.corpus.labels import GENDERS, OLDEST
+from gmmrec.corpus.task import Task
+from gmmrec.errors import ModelError
+from gmmrec.model.age_intervals import AgeIntervals
+from gmmrec.model.calibration import ClassCalibration
+from gmmrec.model.group_ages import GroupAges
+from gmmrec.model.provenance import Provenance
+from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
+from gmmrec.runtime.storage.records import from_tree, to_tree
+from gmmrec.systems.base import Recogniser
+from gmmrec.systems.names import BUNDLED_MODELS
+
+FORMAT, FORMAT_VERSION = "gmmrec model", 1
+BUNDLED = Path(__file__).parent.parent / "bundled"
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Calibrated answers for N utterances or speakers; None where the model does not know."""
+
+    probabilities: np.ndarray | None  # (N, C)
+    genders: np.ndarray | None  # (N, 2) the probabilities of f and m
+    ages: np.ndarray | None  # (N, 3) the low end of the 90 % interval, the estimate, the high end
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    task: Task
+    recogniser: Recogniser
+    calibration: ClassCalibration = field(default_factory=ClassCalibration)
+    group_ages: GroupAges | None = None
+    age_intervals: AgeIntervals | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __repr__(self) -> str:
+        return f"<gmmrec.Model: {self.recogniser.tag} for {self.task.name}>"
+
+    def estimate(self, scores: Scores) -> Estimates:
+        probabilities = self.calibration.probabilities(scores.classes, scores.seconds) if self.task.groups else None
+        genders = None
+        if self.task.knows_gender:
+            genders = probabilities @ np.array(
+                [[group.gender == gender for gender in GENDERS] for group in self.task.groups]
+            )
+        ages = self.age_intervals or self.group_ages
+        return Estimates(probabilities, genders, ages.quantiles(scores) if ages else None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file. An earlier one stays whole until the new one is."""
+        write_archive(Path(path), {"format": FORMAT, "version": FORMAT_VERSION, "model": to_tree(self)})
+
+    def info(self) -> dict[str, Any]:
+        """What `gmmrec info` shows, as JSON values."""
+        origin = self.provenance
+        return {
+            "system": self.recogniser.tag,
+            "size": self.recogniser.describe(),
+            "task": self.task.name,
+            "labels": [] if self.task.years else self.task.labels,
+            "gives": ["label"] * (not self.task.years)
+            + ["gender"] * self.task.knows_gender
+            + ["age"] * self.task.knows_age,
+            "front_end": to_tree(self.recogniser.front_end),
+            "data": list(origin.data),
+            "speakers": len(origin.speakers.hashes),
+            "utterances": origin.utterances,
+            "hours": round(origin.hours, 2),
+            "calibrated_on": origin.calibrated_on,
+            "settings": origin.settings,
+            "made_by": f"gmmrec {origin.version}",
+            "log": origin.log,
+        }
+
+
+def load(path: str | os.PathLike[str] = "default") -> Model:
+    """Read a model file, or the bundled model `default` or `accurate`. Raises ModelError."""
+    file = BUNDLED / f"{path}.gmmrec" if path in BUNDLED_MODELS else Path(path)
+    try:
+        tree = read_archive(file)
+        if tree["format"] != FORMAT:
+            raise ValueError("it holds something else")
+        if tree["version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"{file}: a newer gmmrec wrote this model (format {tree['version']}; this one reads up to "
+                f"{FORMAT_VERSION}). Upgrade gmmrec to use it"
+            )
+        _require_finite([tree["model"][part] for part in tree["model"] if part != "provenance"])
+        model = from_tree(Model, tree["model"])
+        _require_consistent(model)
+        return model
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise ModelError(f"{file}: cannot open the model: {error.strerror}") from None
+    except (OSError, *DAMAGE) as error:
+        raise ModelError(f"{file}: not a gmmrec model, or a damaged one: {error}") from None
+
+
+def _require_consistent(model: Model) -> None:
+    """Each part checks itself; this checks them against one another."""
+    task, ages, baseline = model.task, model.group_ages, model.provenance.baseline
+    classes = len(task.groups)
+    offsets = [part.offsets for part in (model.calibration, ages and ages.calibration) if part]
+    fits = [
+        model.recogniser.class_count in (None, classes),
+        len(set(task.labels)) == classes,
+        all(values is None or values.shape == (classes,) for values in offsets),
+        ages is None or len(ages.histograms) == classes,
+        task.knows_age == bool(ages or model.age_intervals),
+        model.recogniser.regresses or not model.age_intervals,
+        baseline.label in (None, *range(classes)) and baseline.gender in (None, *range(len(GENDERS))),
+        baseline.age is None or 0 <= baseline.age <= OLDEST,
+    ]
+    if not all(fits):
+        raise ValueError("its task, parameters and calibration do not fit together")
+
+
+def _require_finite(tree: Any) -> None:
+    if isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            _require_finite(item)
+    elif isinstance(tree, float | np.ndarray) and not (np.isrealobj(tree) and np.isfinite(tree).all()):
+        raise ValueError("a parameter is NaN, infinite or complex")
+
+
+def as_model(model: Model | str | os.PathLike[str]) -> Model:
+    return model if isinstance(model, Model) else load(model)

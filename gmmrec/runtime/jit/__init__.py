@@ -1,0 +1,1 @@
+"""Compiling the hot loops, and the vectors that they work on."""

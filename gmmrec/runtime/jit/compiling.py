@@ -1,0 +1,66 @@
+"""How the hot loops are compiled, and how their machine code is kept between runs."""
+
+import contextlib
+import hashlib
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+# Fused multiply-adds are allowed and reordering is not, so a sum is the same on every run.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL, and its machine code is kept on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No writable folder: compile in every process.
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call. It is linked into each of them."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A subroutine that is pasted into its one caller. Otherwise all that it calls would be optimised once more."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache, but quick to load, aware of other files' subroutines, and no obstacle on a full disk."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _fingerprint(function.__module__)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy with it. Loading needs only the runtime.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of the module's source, and of the compiled code that it imports."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    if not re.search(rb"^(import numba|from numba|from gmmrec\.runtime\.jit\.compiling)", source, re.MULTILINE):
+        return ""
+    imported = re.findall(rb"^from (gmmrec\S+) import", source, re.MULTILINE)
+    return hashlib.sha256(source + "".join(_fingerprint(name.decode()) for name in imported).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Records, archives and checkpoints on disk."""

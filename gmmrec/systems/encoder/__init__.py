@@ -1,0 +1,1 @@
+"""A pretrained encoder under the back end."""

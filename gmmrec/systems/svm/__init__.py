@@ -1,0 +1,1 @@
+"""Erokyar's recogniser: RBF SVMs on pitch and on frames."""

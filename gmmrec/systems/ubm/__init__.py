@@ -1,0 +1,1 @@
+"""Universal background models under the back end."""

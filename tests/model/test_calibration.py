@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from gmmrec.backend.scores import Scores
+from gmmrec.corpus.task import find_grouping
+from gmmrec.model.calibration import ClassCalibration
+from gmmrec.model.group_ages import GroupAges
+
+
+def test_planted_overconfidence_is_undone():
+    random = np.random.default_rng(0)
+    scores, seconds = random.normal(0, 8, (6000, 3)), random.choice([1.0, 20.0], 6000)
+    truth = softmax(0.3 * (seconds / (seconds + 2))[:, None] * scores, axis=1)
+    classes = (truth.cumsum(axis=1) < random.random((6000, 1))).sum(axis=1)
+    fitted = ClassCalibration.fit(scores, seconds, classes, np.arange(6000))
+    assert np.abs(fitted.probabilities(scores, seconds) - truth).mean() < 0.01
+
+
+@pytest.mark.parametrize("sign", [1, -1, 0])
+def test_a_few_speakers_give_no_certainty_and_never_change_the_decision(sign):
+    scores, seconds = np.array([[5.0, -5.0], [-5.0, 5.0]] * 2), np.full(4, 3.0)
+    fitted = ClassCalibration.fit(sign * scores, seconds, np.array([0, 1, 0, 1]), np.arange(4))
+    probabilities = fitted.probabilities(scores, seconds)
+    assert probabilities.argmax(axis=1).tolist() == [0, 1, 0, 1]
+    assert sign == 0 or probabilities.max() < 0.95
+
+
+def test_the_age_is_the_posterior_median():
+    ages = GroupAges.fit(find_grouping("age25"), None, None)
+    low, median, high = ages.quantiles(Scores(np.log([[0.25, 0.5, 0.25]]), np.ones(1)))[0]
+    # A fifth into 9-30, half way through 31-55, four fifths into 56-79.
+    assert (low, median, high) == pytest.approx((8.5 + 22 / 5, 43, 55.5 + 24 * 4 / 5))
