@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from gmmrec.audio.resampling import resample
-from gmmrec.features.voice.analysis import Voice, analyse_voice
+from gmmrec.features.voice.analysis import Voice, track_voice
 from gmmrec.features.voice.spectra import VOICE_RATE
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.storage.records import Family
@@ -24,7 +24,7 @@ class Signal:
     @cached_property
     def voice(self) -> Voice:
         """Pitch and speech activity, worked out once for whoever asks."""
-        return analyse_voice(resample(self.samples, self.rate, VOICE_RATE))
+        return track_voice(resample(self.samples, self.rate, VOICE_RATE))
 
 
 class Extractor(Family):

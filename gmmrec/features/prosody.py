@@ -7,9 +7,18 @@ import math
 
 import numpy as np
 
-from gmmrec.features.voice.analysis import Voice
+from gmmrec.errors import UsageError
+from gmmrec.features.voice.analysis import Voice, at_voice_rate
 from gmmrec.features.voice.pitch import LOWEST_HZ, best_lag
-from gmmrec.features.voice.spectra import BANDS, FRAME_SECONDS, VOICE_RATE, centre, decibels_under_peak, without_rumble
+from gmmrec.features.voice.spectra import (
+    BANDS,
+    FRAME_SECONDS,
+    VOICE_RATE,
+    centre,
+    decibels_under_peak,
+    frame_count,
+    without_rumble,
+)
 from gmmrec.runtime.jit.compiling import kernel
 
 QUALITY_NAMES = ("jitter", "shimmer", "harmonicity", "slope")
@@ -53,11 +62,26 @@ def _slope_weights() -> np.ndarray:
 _SLOPE_WEIGHTS = _slope_weights()
 
 
-def voice_quality(samples: np.ndarray, voice: Voice) -> np.ndarray:
+def _as_analysed(samples: np.ndarray, voice: Voice, rate: int) -> np.ndarray:
+    """The samples at VOICE_RATE. A wrong `rate` shows in their length."""
+    samples = at_voice_rate(samples, rate)
+    if frame_count(len(samples)) != len(voice.f0):
+        raise UsageError(
+            f"at {rate} Hz these samples have {frame_count(len(samples))} frames, but the voice has {len(voice.f0)}: "
+            "pass the samples and the rate that analyse_voice was given"
+        )
+    return samples
+
+
+def voice_quality(samples: np.ndarray, voice: Voice, rate: int = VOICE_RATE) -> np.ndarray:
     """(T, 4) float32, 0 in unvoiced frames, from the three glottal cycles at each frame's centre.
 
     The columns are jitter (a share of the period), shimmer (dB), harmonicity (dB) and spectral slope (dB per octave).
     """
+    return _quality(_as_analysed(samples, voice, rate), voice)
+
+
+def _quality(samples: np.ndarray, voice: Voice) -> np.ndarray:
     quality = np.zeros((len(voice.f0), len(QUALITY_NAMES)), np.float32)
     voiced = np.flatnonzero(voice.f0)
     if len(voiced):
@@ -83,9 +107,9 @@ def _compare_cycles(wave: np.ndarray, f0: np.ndarray, quality: np.ndarray) -> No
 
 
 def prosody_tracks(samples: np.ndarray, voice: Voice) -> np.ndarray:
-    """(T, len(TRACK_NAMES)) float32: all that `track_sums` needs to know of each frame."""
+    """(T, len(TRACK_NAMES)) float32: all that `track_sums` needs to know of each frame. `samples` are at VOICE_RATE."""
     power = voice.bands @ np.ones(BANDS, np.float32)
-    return np.column_stack([voice.speech, voice.f0, voice.strength, voice_quality(samples, voice), power])
+    return np.column_stack([voice.speech, voice.f0, voice.strength, _quality(samples, voice), power])
 
 
 def track_sums(tracks: np.ndarray) -> np.ndarray:
@@ -106,8 +130,8 @@ def track_sums(tracks: np.ndarray) -> np.ndarray:
     return np.concatenate([counts, values.sum(axis=1), (values * values).sum(axis=1), histogram])
 
 
-def prosody_sums(samples: np.ndarray, voice: Voice) -> np.ndarray:
-    return track_sums(prosody_tracks(samples, voice))
+def prosody_sums(samples: np.ndarray, voice: Voice, rate: int = VOICE_RATE) -> np.ndarray:
+    return track_sums(prosody_tracks(_as_analysed(samples, voice, rate), voice))
 
 
 @kernel

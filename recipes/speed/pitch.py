@@ -8,7 +8,7 @@ from timing import fastest, publish
 
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
-from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.analysis import track_voice
 
 RATE = 8000
 
@@ -19,7 +19,7 @@ arguments = parser.parse_args()
 sentences = [Reader(RATE, print).samples(Recording(str(path))) for path in sorted(arguments.fda.glob("*.flac"))]
 sounds = [parselmouth.Sound(samples, RATE) for samples in sentences]
 seconds = sum(map(len, sentences)) / RATE
-ours = fastest(lambda: [analyse_voice(samples) for samples in sentences], repeats=10)
+ours = fastest(lambda: [track_voice(samples) for samples in sentences], repeats=10)
 praat = fastest(lambda: [sound.to_pitch_ac(0.01, pitch_floor=60, pitch_ceiling=600) for sound in sounds], repeats=10)
 publish(
     "Pitch",

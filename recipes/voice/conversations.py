@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.analysis import track_voice
 from gmmrec.inference.segmentation import Segmentation
 from recipes.voice.corpora import RATE
 
@@ -40,7 +40,7 @@ def join(utterances: list[tuple[Utterance, np.ndarray]], pauses: bool) -> Conver
         utterance, samples = utterances[number]
         frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
         power = frames.var(axis=1)
-        if not pauses and len(spoken := np.flatnonzero(analyse_voice(samples).speech)):
+        if not pauses and len(spoken := np.flatnonzero(track_voice(samples).speech)):
             frames, power = frames[spoken[0] : spoken[-1]], power[spoken[0] : spoken[-1]]
         gender = utterance.labels.label("gender", utterance).text
         parts.append((frames.ravel(), np.full(len(power), gender), power > power.max() * 10**-2.5))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gmmrec.audio.sources import Recording
-from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.analysis import track_voice
 from gmmrec.features.voice.spectra import FIRST_CENTRE, FRAME_SECONDS
 from recipes.voice.corpora import RATE, read
 
@@ -14,7 +14,7 @@ Tracker = Callable[[np.ndarray], tuple[float, np.ndarray]]  # The first frame's 
 
 
 def ours(samples: np.ndarray) -> tuple[float, np.ndarray]:
-    return FIRST_CENTRE / RATE, analyse_voice(samples).f0
+    return FIRST_CENTRE / RATE, track_voice(samples).f0
 
 
 def praat(samples: np.ndarray) -> tuple[float, np.ndarray]:

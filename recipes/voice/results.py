@@ -13,7 +13,7 @@ import gmmrec
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.paths import audio_files
-from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.analysis import track_voice
 from gmmrec.formats.tables import markdown_table
 from gmmrec.systems.base import Recogniser
 from recipes.common.recipe import write_section
@@ -27,7 +27,7 @@ LEAST = Recogniser.least_speech_seconds
 
 
 def answered(recordings: list[np.ndarray], least: float = LEAST) -> int:
-    return sum(analyse_voice(samples).speech_seconds >= least for samples in recordings)
+    return sum(track_voice(samples).speech_seconds >= least for samples in recordings)
 
 
 def share(count: int, total: int) -> str:

@@ -12,7 +12,7 @@ import soxr
 from scipy import ndimage, sparse, special
 
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.features.voice.analysis import analyse_voice, voice_and_traits
+from gmmrec.features.voice.analysis import track_voice, voice_and_traits
 from gmmrec.features.voice.spectra import SHIFT
 from gmmrec.features.voice.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
 from gmmrec.features.voice.traits import TRAITS
@@ -43,7 +43,7 @@ def some_speech(random: Random, utterances: list[np.ndarray]) -> tuple[np.ndarra
     else:
         samples = utterances[random.integers(len(utterances))][: 6 * RATE]
         samples = soxr.resample(samples, RATE, round(RATE * between(random, 0.87, 1.25)), "LQ")
-    voice = analyse_voice(samples)
+    voice = track_voice(samples)
     power = voice.bands.sum(axis=1)
     vowels = (voice.f0 > 0) & (power > 0.01 * power.max())
     truth = np.pad(np.repeat(ndimage.maximum_filter1d(vowels, 21), SHIFT), (SHIFT, 2 * SHIFT))[: len(samples)] * 1.0

@@ -5,6 +5,7 @@ import pytest
 import soxr
 from scipy import signal
 
+from gmmrec.errors import UsageError
 from gmmrec.features.prosody import CUE_NAMES, QUALITY_NAMES, SUM_COUNT, prosody_cues, prosody_sums, voice_quality
 from gmmrec.features.voice.analysis import analyse_voice
 
@@ -20,13 +21,13 @@ def vowel(hertz=125, jitter=0.0, shimmer_db=0.0, breath=0.0, seconds=2):
 
 
 def quality(samples):
-    voice = analyse_voice(samples)
+    voice = analyse_voice(samples, 8000)
     return dict(zip(QUALITY_NAMES, voice_quality(samples, voice)[voice.f0 > 0][5:-5].mean(axis=0), strict=True))
 
 
 def sums(samples):
     """With every voiced frame taken for speech, which so steady a sound is not."""
-    voice = analyse_voice(samples)
+    voice = analyse_voice(samples, 8000)
     return prosody_sums(samples, replace(voice, speech=voice.f0 > 0))
 
 
@@ -60,6 +61,25 @@ def test_rate_and_pauses_are_counted_between_the_first_word_and_the_last():
     assert found["speaking_rate"] == pytest.approx(16 / 4.5, rel=0.06)
     assert found["pause_seconds"] == pytest.approx(0.5, abs=0.08)
     assert found["pause_rate"] == pytest.approx(1 / 4.5, rel=0.06)
+
+
+@pytest.mark.parametrize(("rate", "kind"), [(16000, np.float64), (44100, np.int16)])
+def test_any_rate_gives_the_same_pitch_and_quality(rate, kind):
+    narrow = vowel(227, shimmer_db=1)
+    samples = (soxr.resample(narrow, 8000, rate) * (32767 if kind is np.int16 else 1)).astype(kind)
+    voice = analyse_voice(samples, rate)
+    assert np.median(voice.f0) == pytest.approx(227, rel=0.01)
+    shimmer = voice_quality(samples, voice, rate)[5:-5, QUALITY_NAMES.index("shimmer")]
+    assert shimmer.mean() == pytest.approx(quality(narrow)["shimmer"], rel=0.03)
+
+
+@pytest.mark.parametrize("function", [voice_quality, prosody_sums])
+def test_a_forgotten_rate_is_refused(function):
+    samples = soxr.resample(vowel(), 8000, 16000)
+    with pytest.raises(TypeError, match="rate"):
+        analyse_voice(samples)
+    with pytest.raises(UsageError, match="the rate that analyse_voice was given"):
+        function(samples, analyse_voice(samples, 16000))
 
 
 def test_utterances_pool():

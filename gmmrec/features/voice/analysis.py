@@ -1,13 +1,16 @@
 """Pitch and speech activity, frame by frame."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from gmmrec.audio.reading import Reader
+from gmmrec.audio.sources import Waveform
 from gmmrec.features.fft import FftPlan, fft_plan
 from gmmrec.features.voice.activity import detect_activity
 from gmmrec.features.voice.pitch import pitch_combs, track_pitch
-from gmmrec.features.voice.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, compute_spectra, frame_count
+from gmmrec.features.voice.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, VOICE_RATE, compute_spectra, frame_count
 from gmmrec.features.voice.speech import Detector, find_speech, load_detector
 from gmmrec.features.voice.traits import frame_traits
 from gmmrec.runtime.jit.compiling import kernel
@@ -16,7 +19,7 @@ from gmmrec.runtime.jit.simd import LANES, aligned
 
 @dataclass(frozen=True)
 class Voice:
-    """One value per 10 ms. Frame t is centred on sample 80t + 100, like those of the default front end."""
+    """One value per 10 ms. Frame t is centred on 10t + 12.5 ms, like those of the default front end."""
 
     f0: np.ndarray  # (T,) float32 Hz, 0 when unvoiced
     strength: np.ndarray  # (T,) float32 0..1, how alike successive periods are
@@ -33,8 +36,18 @@ class Voice:
         return Voice(*(values[first:last] for values in vars(self).values()))
 
 
-def analyse_voice(samples: np.ndarray) -> Voice:
-    """`samples` are float32 at 8 kHz, within +-1."""
+def analyse_voice(samples: np.ndarray, rate: int) -> Voice:
+    """`samples` are floats or integers at `rate` Hz. Several channels are mixed."""
+    return track_voice(at_voice_rate(samples, rate))
+
+
+def at_voice_rate(samples: np.ndarray, rate: int) -> np.ndarray:
+    """A caller's array, checked and converted to what `track_voice` takes."""
+    return Reader(VOICE_RATE, warnings.warn).samples(Waveform(samples, rate))
+
+
+def track_voice(samples: np.ndarray) -> Voice:
+    """For samples that are known to be float32 at VOICE_RATE."""
     if not frame_count(len(samples)):
         numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
         return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))

@@ -7,7 +7,7 @@ from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
 from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.extractor import Signal
-from gmmrec.features.voice.analysis import analyse_voice
+from gmmrec.features.voice.analysis import track_voice
 from recipes.voice import corpora, pitch, sounds
 
 TIMES = np.arange(8000) / 8000
@@ -32,7 +32,7 @@ def sentences(synthetic):
 @given(st.integers(0, 3000), st.sampled_from([0, 1e-30, 1e-6, 0.2, 1e6]))
 def test_any_length_and_level_gives_finite_values_on_the_front_ends_frames(length, level):
     samples = noise(length, level)
-    voice = analyse_voice(samples)
+    voice = track_voice(samples)
     for values in vars(voice).values():
         assert len(values) == len(FrontEnd().extract(Signal(samples, 8000)))
         assert np.isfinite(values).all()
@@ -42,25 +42,25 @@ def test_any_length_and_level_gives_finite_values_on_the_front_ends_frames(lengt
 @pytest.mark.parametrize("lowest", [0, 300], ids=["whole", "telephone"])
 def test_pitch_is_right_over_the_whole_range(lowest):
     for hertz in np.geomspace(50, 600, 25):
-        assert analyse_voice(harmonics(hertz, lowest)).f0[5:-5] == pytest.approx(hertz, rel=0.015)
+        assert track_voice(harmonics(hertz, lowest)).f0[5:-5] == pytest.approx(hertz, rel=0.015)
 
 
 def test_a_glide_is_followed_without_delay():
     contour = 100 * 3**TIMES
-    assert analyse_voice(harmonics(contour)).f0[5:-5] == pytest.approx(contour[100:-99:80][5:-5], rel=0.005)
+    assert track_voice(harmonics(contour)).f0[5:-5] == pytest.approx(contour[100:-99:80][5:-5], rel=0.005)
 
 
 @pytest.mark.parametrize(("depth", "expected"), [(0.05, 240), (0.8, 120)])
 def test_only_strong_subharmonics_halve_the_pitch(depth, expected):
     alternating = harmonics(240) * (1 + depth * np.sin(2 * np.pi * 120 * TIMES + 1.5)).astype(np.float32)
-    assert np.median(analyse_voice(alternating).f0) == pytest.approx(expected, rel=0.01)
+    assert np.median(track_voice(alternating).f0) == pytest.approx(expected, rel=0.01)
 
 
 @pytest.mark.parametrize("mains", [50, 60])
 def test_hum_louder_than_the_voice_does_not_take_the_pitch(sentences, mains):
     for samples in sentences:
         hum = 2 * samples.std() * np.sin(2 * np.pi * mains * np.arange(len(samples)) / 8000)
-        clean, found = analyse_voice(samples).f0, analyse_voice(samples + hum.astype(np.float32))
+        clean, found = track_voice(samples).f0, track_voice(samples + hum.astype(np.float32))
         assert np.mean(np.isclose(found.f0, clean, rtol=0.05)[clean > 0]) > 0.85
         assert found.speech[clean > 0].mean() > 0.95
 
@@ -69,13 +69,13 @@ def test_activity_follows_a_step_in_the_noise_and_finds_a_burst_in_it():
     samples = noise(80000, 0.001)
     samples[32000:] *= 10
     samples[56000:60000] += 0.1 * harmonics(150)[:4000]
-    active = analyse_voice(samples).active
+    active = track_voice(samples).active
     assert active[702:745].all()
     assert np.r_[active[:390], active[410:690], active[765:]].mean() < 0.02
 
 
 def test_noise_between_digital_silences_is_not_activity():
-    assert analyse_voice(np.pad(noise(24000, 0.01), 16000)).active.mean() < 0.03
+    assert track_voice(np.pad(noise(24000, 0.01), 16000)).active.mean() < 0.03
 
 
 def seconds_of_speech(kind, draws):
@@ -84,7 +84,7 @@ def seconds_of_speech(kind, draws):
     for seconds, level in [(0.5, -3), (3, -50), (8, -12)] * draws:
         samples = sounds.at_level(sounds.SOUNDS[kind](random, int(seconds * 8000)), level)
         for version in samples, sounds.through("mu-law", samples), sounds.through("mp3", samples):
-            yield analyse_voice(version).speech_seconds
+            yield track_voice(version).speech_seconds
 
 
 @pytest.mark.parametrize("kind", [kind for kind in sounds.SOUNDS if kind not in MUSIC])
@@ -99,14 +99,14 @@ def test_music_is_seldom_speech():
 
 @pytest.mark.parametrize("value", [0, 0.3])
 def test_a_constant_is_nothing_at_all(value):
-    voice = analyse_voice(np.full(16000, value, np.float32))
+    voice = track_voice(np.full(16000, value, np.float32))
     assert not (voice.f0.any() or voice.active.any() or voice.speech.any())
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(10**-1.5, 0), (1e-3, 0), (0.5, 0.3)])
 def test_level_and_offset_change_nothing(sentences, gain, offset):
     for samples in sentences:
-        plain, changed = analyse_voice(samples), analyse_voice(samples * gain + offset)
+        plain, changed = track_voice(samples), track_voice(samples * gain + offset)
         assert plain.speech.mean() > 0.6
         assert np.mean(plain.speech == changed.speech) > 0.99
         assert np.mean(np.isclose(plain.f0, changed.f0, rtol=1e-3)) > 0.99
@@ -114,7 +114,7 @@ def test_level_and_offset_change_nothing(sentences, gain, offset):
 
 def test_speech_is_found_in_noise_as_loud_as_itself(sentences):
     for samples in sentences:
-        assert analyse_voice(samples + noise(len(samples), samples.std())).speech.mean() > 0.4
+        assert track_voice(samples + noise(len(samples), samples.std())).speech.mean() > 0.4
 
 
 @pytest.mark.parametrize("kind", ["silence", "ringing", "chords", "band"])
@@ -122,7 +122,7 @@ def test_speech_is_found_between_other_sounds_and_only_there(sentences, kind):
     for number, samples in enumerate(sentences):
         other = np.zeros(32000) if kind == "silence" else sounds.SOUNDS[kind](np.random.default_rng(number), 32000)
         other = sounds.at_level(other, -10)
-        alone, speech = analyse_voice(samples).speech, analyse_voice(np.r_[other, samples, other]).speech
+        alone, speech = track_voice(samples).speech, track_voice(np.r_[other, samples, other]).speech
         assert speech[400 : 400 + len(alone)][alone].mean() > 0.85
         assert not speech[:350].any()
         assert not speech[-350:].any()
@@ -136,4 +136,4 @@ def test_pitch_against_the_laryngograph(shared):
 
 def test_real_speech_is_seldom_refused(shared):
     parts = [corpora.load(shared / "corpora" / name / "dev") for name in ("saa", "speechocean762", "cremad")]
-    assert np.mean([analyse_voice(samples).speech_seconds < 0.3 for part in parts for _, samples in part]) < 0.005
+    assert np.mean([track_voice(samples).speech_seconds < 0.3 for part in parts for _, samples in part]) < 0.005
