@@ -5,27 +5,19 @@ from typing import Self
 
 import numpy as np
 
+from gmmrec.backend.age_scale import to_warped, to_years
 from gmmrec.backend.ridge import Design, LinearModel, active_set, fit_ridge
 from gmmrec.backend.weights import duration_weight, speaker_weights
 from gmmrec.corpus.labels import OLDEST
 from gmmrec.corpus.targets import Targets
 from gmmrec.runtime.probability import log_softmax
 
-_AGE_SHIFT = 5.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
 _CHILD_UNDER = 16
 _LEAST_EXPERT_SPEAKERS = 15
 _ADULT_COVARIANCE = 0.7  # How much women's ageing says about men's.
 _LENGTH_POWER = 1.5  # Among a speaker's vectors, those of much speech teach most about age.
 _BEND_AT, _BEND_WIDTH = -0.05, 0.07
 _PRIOR_OFFSET, _MOST_PRIOR_OFFSET = 1.2, 2.3  # Towards a rare expert: per log of its rarity, and in all.
-
-
-def to_warped(years: np.ndarray) -> np.ndarray:
-    return np.log(years + _AGE_SHIFT)
-
-
-def to_years(warped: np.ndarray) -> np.ndarray:
-    return np.exp(warped) - _AGE_SHIFT
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,17 @@ class Targets:
 
     classes: np.ndarray  # -1 outside every group
     ages: np.ndarray  # NaN if the task has no use for them; the middle of a range
-    exact: np.ndarray  # Whether the age is a number, not a range.
+    age_ranges: np.ndarray  # (N, 2) the least and the most, in completed years; equal if the age is exact
     genders: np.ndarray  # 0 for f, 1 for m, -1 if unknown
     speakers: np.ndarray  # Numbered from 0.
 
     def __len__(self) -> int:
         return len(self.classes)
+
+    @property
+    def exact(self) -> np.ndarray:
+        """Whether the age is a number, not a range."""
+        return self.age_ranges[:, 0] == self.age_ranges[:, 1]
 
     def __getitem__(self, rows: np.ndarray) -> "Targets":
         return Targets(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -93,7 +98,7 @@ def read_targets(task: Task, utterances: Sequence[Utterance]) -> Targets:
     return Targets(
         classes=classes,
         ages=np.array([age.middle if age else np.nan for age in ages]),
-        exact=np.array([bool(age and age.exact) for age in ages], bool),
+        age_ranges=np.array([age or (np.nan, np.nan) for age in ages], float).reshape(-1, 2),
         genders=np.array([GENDERS.index(gender) if gender else -1 for gender in genders], np.int64),
         speakers=np.array([numbers[utterance.speaker] for utterance in utterances], np.int64),
     )

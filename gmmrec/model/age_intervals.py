@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from gmmrec.backend.heads import to_warped, to_years
+from gmmrec.backend.age_scale import YEARS, to_warped, to_years
 from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.backend.weights import duration_weight, speaker_weights
 from gmmrec.corpus.labels import OLDEST
@@ -76,6 +76,15 @@ class AgeIntervals:
         reaches = self.reaches @ _blend(estimates, self.knots) * (1 + self.growth * duration_weight(scores.seconds))
         low, high = np.clip(to_years(to_warped(estimates) + _SIDES * reaches), 0, OLDEST)
         return np.column_stack([low, estimates, high])
+
+
+def distribution_through(ages: np.ndarray) -> np.ndarray:
+    """(N, years) a logistic distribution on each side of the estimate, with the quantiles (N, 3) that are given."""
+    low, middle, high = to_warped(ages).T[..., None]
+    distances = to_warped(YEARS[:-1] + 0.5) - middle
+    reaches = np.maximum(np.where(distances < 0, middle - low, high - middle), _LEAST_REACH)
+    cumulative = (1 + np.tanh(np.arctanh(_COVERAGE) * distances / reaches)) / 2
+    return np.diff(cumulative, prepend=0, append=1)
 
 
 def _blend(estimates: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -11,8 +11,6 @@ from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
 from gmmrec.model.calibration import ClassCalibration
 
-QUANTILES = (0.05, 0.5, 0.95)
-
 
 @dataclass(frozen=True)
 class GroupAges:
@@ -50,10 +48,6 @@ class GroupAges:
             )
         return cls(calibration, histograms / totals[:, None])
 
-    def quantiles(self, scores: Scores) -> np.ndarray:
-        """(N, 3) the interval's low end, the estimate, and the high end."""
-        posterior = self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms
-        cumulative = posterior.cumsum(axis=1)
-        years = np.column_stack([(cumulative >= level).argmax(axis=1) for level in QUANTILES])
-        overshoot = (np.take_along_axis(cumulative, years, 1) - QUANTILES) / np.take_along_axis(posterior, years, 1)
-        return np.maximum(years + 0.5 - overshoot, 0)
+    def distribution(self, scores: Scores) -> np.ndarray:
+        """(N, years)"""
+        return self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms

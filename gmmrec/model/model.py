@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from gmmrec.backend.age_scale import YEARS, quantiles
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.labels import GENDERS, OLDEST
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError
-from gmmrec.model.age_intervals import AgeIntervals
+from gmmrec.model.age_intervals import AgeIntervals, distribution_through
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
 from gmmrec.model.provenance import Provenance
@@ -31,6 +32,11 @@ class Estimates:
     probabilities: np.ndarray | None  # (N, C)
     genders: np.ndarray | None  # (N, 2) the probabilities of f and m
     ages: np.ndarray | None  # (N, 3) the low end of the 90 % interval, the estimate, the high end
+    age_distribution: np.ndarray | None = None  # (N, OLDEST + 1) the probability of each completed year
+
+    def at_least(self, years: float) -> np.ndarray:
+        """(N,) the probability of having completed so many years. Only for a model that knows age."""
+        return np.minimum(np.asarray(self.age_distribution)[:, years <= YEARS].sum(axis=1), 1)
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,8 +58,13 @@ class Model:
             genders = probabilities @ np.array(
                 [[group.gender == gender for gender in GENDERS] for group in self.task.groups]
             )
-        ages = self.age_intervals or self.group_ages
-        return Estimates(probabilities, genders, ages.quantiles(scores) if ages else None)
+        if self.age_intervals:
+            ages = self.age_intervals.quantiles(scores)
+            return Estimates(probabilities, genders, ages, distribution_through(ages))
+        distribution = self.group_ages.distribution(scores) if self.group_ages else None
+        return Estimates(
+            probabilities, genders, None if distribution is None else quantiles(distribution), distribution
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An earlier one stays whole until the new one is."""

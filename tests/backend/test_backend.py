@@ -22,7 +22,7 @@ def design_of(vectors, speakers, training_rows=None):
 
 def targets_of(ages, speakers, genders=None):
     genders = np.zeros(len(ages), int) if genders is None else genders
-    return Targets(genders, ages, np.ones(len(ages), bool), genders, speakers)
+    return Targets(genders, ages, np.column_stack([ages, ages]), genders, speakers)
 
 
 @pytest.mark.parametrize("experts", [False, True])

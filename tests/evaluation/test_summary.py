@@ -19,7 +19,7 @@ from gmmrec.model.provenance import Baseline, Provenance, SpeakerHashes
 def test_a_worked_example():
     truth, answers = np.array([0, 0, 0, 1, 2]), np.array([0, 0, 2, 0, 2])
     ages, exact = np.array([20, 24.5, 30, 40, 70]), np.array([True, False, True, True, True])
-    targets = Targets(truth, ages, exact, np.full(5, -1), np.arange(5))
+    targets = Targets(truth, ages, ages[:, None] + np.outer(~exact, [-4.5, 4.5]), np.full(5, -1), np.arange(5))
     estimates = np.array([25.0, 25, 50, 30, 60])[:, None] + [-10, 0, 10]
     outcomes = Outcomes(
         list("abcde"), targets, ["ok"] * 5, np.ones(5, bool), np.ones(5), np.eye(3)[answers], None, estimates

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from gmmrec.backend.age_scale import quantiles
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.task import find_grouping
 from gmmrec.model.calibration import ClassCalibration
@@ -28,6 +29,6 @@ def test_a_few_speakers_give_no_certainty_and_never_change_the_decision(sign):
 
 def test_the_age_is_the_posterior_median():
     ages = GroupAges.fit(find_grouping("age25"), None, None)
-    low, median, high = ages.quantiles(Scores(np.log([[0.25, 0.5, 0.25]]), np.ones(1)))[0]
+    low, median, high = quantiles(ages.distribution(Scores(np.log([[0.25, 0.5, 0.25]]), np.ones(1))))[0]
     # A fifth into 9-30, half way through 31-55, four fifths into 56-79.
     assert (low, median, high) == pytest.approx((8.5 + 22 / 5, 43, 55.5 + 24 * 4 / 5))

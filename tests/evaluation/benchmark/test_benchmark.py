@@ -224,7 +224,7 @@ def test_a_plan_that_cannot_work_is_refused_before_training(cli, voices, tmp_pat
 def outcomes(right):
     count = len(right)
     zeros = np.zeros(count, int)
-    targets = Targets(zeros, np.full(count, np.nan), zeros > 0, zeros, np.arange(count))
+    targets = Targets(zeros, np.full(count, np.nan), np.full((count, 2), np.nan), zeros, np.arange(count))
     probabilities = np.column_stack([right, ~right]).astype(float)
     return Outcomes(
         [str(n) for n in range(count)], targets, ["ok"] * count, zeros == 0, zeros, probabilities, None, None
