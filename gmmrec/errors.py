@@ -13,6 +13,10 @@ class UsageError(GmmrecError, ValueError):
     """A setting or an argument that cannot work, whatever the data."""
 
 
+class KeywordError(UsageError, TypeError):
+    """A keyword that the function does not have."""
+
+
 class DataError(GmmrecError, ValueError):
     """A list, a label or a corpus that cannot be used."""
 

@@ -31,7 +31,8 @@ def _write_sheet(path: Path, data: tuple[Path, ...]) -> None:
 def _run(folder: Path) -> None:
     import logging
 
-    from gmmrec.api import evaluate, train
+    from gmmrec.api.evaluation import evaluate
+    from gmmrec.api.training import train
     from gmmrec.corpus.synthetic import write_synthetic_corpus
     from gmmrec.evaluation.text import amount, with_interval
 

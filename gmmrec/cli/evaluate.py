@@ -51,7 +51,7 @@ def command(
     plot_format: str, noise_levels: list[float], runtime: dict[str, Any], **choices: Any,
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
-    from gmmrec.api import evaluate
+    from gmmrec.api.evaluation import evaluate
     from gmmrec.model.model import load
 
     loaded = load(model)
@@ -77,7 +77,7 @@ def command(
 
 def _at_other_levels(first: "Evaluation", levels: list[float], runtime: dict[str, Any]) -> list["Evaluation"]:
     """The readable utterances again, clean and in noise. Noise cannot be added to ready-made features."""
-    from gmmrec.api import evaluate
+    from gmmrec.api.evaluation import evaluate
 
     utterances = [utterance._replace(effect=None) for utterance in first.trial.listed]
     if not (levels and first.model.recogniser.front_end.reads_audio and all(u.audio for u in utterances)):

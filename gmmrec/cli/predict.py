@@ -32,28 +32,26 @@ def command(
     INPUT is an audio file, a folder of them, a data directory, or - for standard input. Ready-made features will
     do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
-    from gmmrec.api import sources_for
-    from gmmrec.corpus.inputs.resolving import read_inputs
-    from gmmrec.inference.prediction import predict_utterances
+    from gmmrec.api.prediction import iter_predict
     from gmmrec.model.model import load
-    from gmmrec.runtime.options import Runtime
 
     if n_best and style != "mlf":
         raise click.UsageError("--n-best goes with --format mlf")
     if per_speaker and style == "mlf":
         raise click.UsageError("--per-speaker does not go with --format mlf, which lists files")
-    loaded, where = load(model), Runtime(**runtime)
-    utterances = sources_for(loaded, read_inputs(inputs), channel, use_feats, where)
+    loaded = load(model)
     if style == "mlf":
-        from gmmrec.interop.htk.hvite import decision_mlf
+        from gmmrec.api.writing import mlf_lines
 
-        for line in decision_mlf(loaded, utterances, where, n_best or 1):
+        for line in mlf_lines(inputs, loaded, n_best=n_best or 1, channel=channel, use_feats=use_feats, **runtime):
             click.echo(line)
         return
     failed: list[Prediction] = []
 
     def predictions() -> Iterator["Prediction"]:
-        for prediction in predict_utterances(loaded, utterances, where, per_speaker):
+        for prediction in iter_predict(
+            inputs, loaded, per_speaker=per_speaker, channel=channel, use_feats=use_feats, **runtime
+        ):
             if prediction.status == "error":
                 failed.append(prediction)
             yield prediction

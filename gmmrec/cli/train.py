@@ -55,7 +55,7 @@ def command(
     **named: Any,
 ) -> None:  # fmt: skip
     """Train a model on Kaldi data directories, from their audio or their feats.scp."""
-    from gmmrec.api import train_with
+    from gmmrec.api.training import train_with
     from gmmrec.runtime.options import Runtime
 
     spare_other_files(output)

@@ -12,7 +12,7 @@ from dataclasses import asdict, astuple, dataclass
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -26,11 +26,13 @@ from gmmrec.errors import AudioError, UsageError
 from gmmrec.features.extractor import Signal
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 from gmmrec.formats.annotations import Interval, rttm_lines, textgrid_lines
+from gmmrec.gmm.decoding import viterbi
 from gmmrec.inference.scoring import NO_SPEECH
 from gmmrec.model.assumed_rate import require_fitting_rate
 from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.keywords import public
+from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.parallel.blas import one_blas_thread
 from gmmrec.runtime.parallel.workers import share_out
 from gmmrec.runtime.progress import progress
@@ -92,13 +94,14 @@ class Segmentation:
         return textgrid_lines([Interval(*astuple(each)) for each in self], self.seconds)
 
 
+@public
 def segment(
     audio: Any,
     model: Model | str | os.PathLike[str] = "default",
     *,
     rate: int | None = None,
     min_pause: float = MIN_PAUSE_SECONDS,
-    **runtime: Any,
+    **options: Unpack[RuntimeOptions],
 ) -> Segmentation:
     """Segment a file, its bytes, or an array or tensor with its `rate`. Raises AudioError if it cannot be read.
 
@@ -114,11 +117,12 @@ def segment(
         raise UsageError("this model gives only an age in years; segmenting needs one that knows gender or classes")
     if not model.recogniser.front_end.reads_audio:
         raise UsageError("this model was trained on ready-made features, so it cannot read a recording")
-    require_fitting_rate(model, [source], Runtime(**runtime).allow_commands)
+    runtime = Runtime.of(options)
+    require_fitting_rate(model, [source], runtime.allow_commands)
     if not min_pause >= 0:
         raise UsageError(f"the shortest pause must be 0 seconds or more, got {min_pause}")
     labels = tuple(GENDERS if model.task.knows_gender else model.task.labels)
-    cells, probabilities, seconds = _score_cells(model, source, Runtime(**runtime))
+    cells, probabilities, seconds = _score_cells(model, source, runtime)
     turns = _turns(cells, _decode(cells, probabilities), min_pause) if len(cells) else []
     least = model.recogniser.least_speech_seconds
     spoken = [(start, end, labels[label]) for start, end, label in turns if (end - start) * FRAME_SECONDS >= least]
@@ -183,12 +187,6 @@ def _score_windows(
 
 def _decode(cells: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """(N,) the class of each cell. A pause, whatever its length, is one step in a non-speech state."""
-    from hmmlearn.base import BaseHMM
-
-    class GivenLikelihoods(BaseHMM):
-        def _compute_log_likelihood(self, steps: np.ndarray) -> np.ndarray:
-            return steps
-
     count = probabilities.shape[1]
     at = np.arange(len(cells)) + np.cumsum(np.r_[False, cells[1:, 0] - cells[:-1, 1] >= _BREAK])
     steps = np.zeros((at[-1] + 1, 2 * count))
@@ -199,13 +197,10 @@ def _decode(cells: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     def onward(change: float) -> np.ndarray:
         return np.where(np.eye(count), 1 - change, change / (count - 1))
 
-    hmm = GivenLikelihoods(2 * count)
-    hmm.startprob_ = np.full(2 * count, 0.5 / count)
-    hmm.transmat_ = (
-        np.hstack([np.vstack([onward(_CHANGE_IN_SPEECH), onward(_CHANGE_AFTER_PAUSE)]), np.vstack([np.eye(count)] * 2)])
-        / 2
-    )
-    return hmm.decode(steps, algorithm="viterbi")[1][at]
+    to_speech = np.vstack([onward(_CHANGE_IN_SPEECH), onward(_CHANGE_AFTER_PAUSE)])
+    with np.errstate(divide="ignore"):
+        log_transitions = np.log(np.hstack([to_speech, np.vstack([np.eye(count)] * 2)]) / 2)
+    return viterbi(steps, np.zeros(2 * count), log_transitions)[1][at]
 
 
 def _turns(cells: np.ndarray, classes: np.ndarray, min_pause: float) -> list[tuple[int, int, int]]:

@@ -1,15 +1,30 @@
 """Where and how work runs. None of it changes a result."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict
 
 from gmmrec.errors import UsageError
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class ProgressOption(TypedDict, total=False):
+    progress: Annotated[bool, True]  # `keywords.public` obeys it, and reads each annotation as (type, default).
+
+
+class RuntimeOptions(ProgressOption, total=False):
+    """The fields of `Runtime` as the keywords of a public function."""
+
+    jobs: Annotated[int | None, None]
+    cache: Annotated[bool, True]
+    device: Annotated[str, "auto"]
+    allow_commands: Annotated[bool, False]
+    scheduler: Annotated[Any, None]
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,11 @@ class Runtime:
     def __post_init__(self) -> None:
         if self.jobs < 1:
             raise UsageError(f"jobs must be at least 1, got {self.jobs}")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Runtime":
+        """From a public function's keywords, where None asks for the default."""
+        return cls(**{name: value for name, value in options.items() if value is not None})
 
     def local(self) -> "Runtime":
         """What a worker needs of these, without the connection that cannot be sent to it."""

@@ -12,11 +12,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedGroupKFold, cross_va
 from sklearn.pipeline import make_pipeline
 
 import gmmrec
+from gmmrec.api.estimators.frames import FrameExtractor, GmmClassifier
 from gmmrec.formats.htk.mlf import read_mlf
 from gmmrec.formats.htk.parameters import read_parameters
 from gmmrec.interop.importing import import_model
 from gmmrec.interop.mixtures import class_offsets
-from gmmrec.interop.python.estimators import FrameExtractor, GmmClassifier
 from gmmrec.interop.python.models import from_hmmlearn, from_sklearn, to_hmmlearn, to_sklearn
 from gmmrec.runtime.batch import Batch
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
+from gmmrec.api.model import Model, with_methods
 from gmmrec.corpus.inputs.resolving import read_inputs
 from gmmrec.errors import AudioError, DataError, UsageError
 from gmmrec.features.cepstral.frontend import FrontEnd
@@ -20,7 +21,6 @@ from gmmrec.features.store.streaming import stream_frames
 from gmmrec.gmm.ml import MlSettings, train_ml
 from gmmrec.gmm.mmi import MmiSettings, MmiState, train_mmi
 from gmmrec.interop.mixtures import TaskName, assemble, offsets_of
-from gmmrec.model.model import Model
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.shards import Shards
@@ -111,7 +111,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         """A gmmrec model, to save or export. It scores audio if given the `front_end` that made the frames."""
         check_is_fitted(self)
         recogniser, names = self.recogniser_, [str(label) for label in self.classes_]
-        return assemble(
+        model = assemble(
             {name: hmm.gmm for name, hmm in zip(names, recogniser.hmms, strict=True)},
             front_end or recogniser.front_end,
             task,
@@ -120,6 +120,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
             recogniser.variance_floor,
             recogniser.scale,
         )
+        return with_methods(model)
 
     def _applied(self, settings: Record) -> Record:
         return override(settings, {name: value for name, value in self.get_params().items() if name in vars(settings)})

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: every system over recordings, and the GMM classifier over frames."""

@@ -1,0 +1,52 @@
+"""`gmmrec.Model` and `gmmrec.load`.
+
+The layers below know a model as data. Its methods call layers above that one, so they are added here.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+from gmmrec.api.evaluation import evaluate
+from gmmrec.api.prediction import iter_predict, predict
+from gmmrec.inference.prediction import Prediction
+from gmmrec.inference.segmentation import Segmentation, segment
+from gmmrec.model import model as stored
+from gmmrec.runtime.keywords import method_for
+from gmmrec.runtime.storage.files import PathLike
+
+if TYPE_CHECKING:
+    from gmmrec.evaluation.summary import Evaluation
+
+
+class Model(stored.Model):
+    """What `train`, `load` and `import_model` give. `save` writes it to one file, and `info` describes it."""
+
+    @method_for(predict)
+    def predict(self, inputs: Any, **options: Any) -> Prediction | list[Prediction]:
+        """`gmmrec.predict` with this model: a Prediction for one recording, and a list for several."""
+        return predict(inputs, self, **options)
+
+    @method_for(iter_predict)
+    def iter_predict(self, inputs: Any, **options: Any) -> Iterator[Prediction]:
+        """`gmmrec.iter_predict` with this model: each Prediction as soon as it is ready."""
+        return iter_predict(inputs, self, **options)
+
+    @method_for(evaluate)
+    def evaluate(self, data: Any, *arguments: Any, **options: Any) -> "Evaluation":
+        """`gmmrec.evaluate` with this model: how well it labels new speakers, beside the baseline."""
+        return evaluate(self, data, *arguments, **options)
+
+    @method_for(segment)
+    def segment(self, audio: Any, **options: Any) -> Segmentation:
+        """`gmmrec.segment` with this model: who speaks when in one recording."""
+        return segment(audio, self, **options)
+
+
+def with_methods(model: stored.Model) -> Model:
+    return Model(**{field.name: getattr(model, field.name) for field in fields(model)})
+
+
+def load(path: PathLike = "default") -> Model:
+    """Read a model file, or the bundled model `default` or `accurate`. Raises ModelError."""
+    return with_methods(stored.load(path))
