@@ -49,7 +49,7 @@ def _run(folder: Path) -> None:
             model.save(folder / f"{task}-{stage}.gmmrec")
             figures.append(evaluate(model, test, cache=False).as_json()["per_utterance"]["accuracy"])
         rows.append([task, *(with_interval(figure, True) for figure in figures), amount(figures[0]["baseline"], True)])
-    click.echo(plain_table(["accuracy on synthetic voices", "ML", "MMI", "no audio"], rows))
+    click.echo(plain_table(["accuracy on synthetic voices", "ML", "MMI", "baseline"], rows))
     click.echo(
         "\nThese voices are synthetic: the figures show that gmmrec works here, and say nothing about real speech."
     )

@@ -43,7 +43,7 @@ class Service:
 
     def __post_init__(self) -> None:
         if not self.model.recogniser.front_end.reads_audio:
-            raise UsageError(f"{self.name} was trained on ready-made features, so it cannot listen to a recording")
+            raise UsageError(f"{self.name} was trained on ready-made features, so it cannot score a recording")
         if has_assumed_rate(self.model):
             raise UsageError(
                 f"the rate of {self.name} was only assumed, so uploads cannot be resampled to it: {REMEDY}"

@@ -61,7 +61,7 @@ publish(
     "The ML gender recipe against Kaldi and scikit-learn",
     f"`{given.corpus.name}`: {hours_in(given.train):.1f} hours to train on and {hours_in(given.test):.1f} to label, "
     f"one WAV file per utterance, no cache. {MIXTURES} Gaussians, {PASSES} passes after each doubling. gmmrec is two "
-    "whole processes, `train` and `predict`, the median of five runs; it also calibrates, and listens for speech.",
+    "whole processes, `train` and `predict`, the median of five runs; it also calibrates, and detects voice activity.",
     ["", "seconds", "gmmrec is faster by", f"accuracy ({100 * commonest:.1f} % without audio)"],
     [
         ["gmmrec", f"{ours:.2f}", "", accuracy("gmmrec")],

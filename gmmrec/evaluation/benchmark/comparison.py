@@ -168,7 +168,7 @@ def _notes(result: Mapping[str, Any], runtime: Runtime, fused: bool, seen: bool)
         yield "Test speakers were allowed to be in the training data."
     if result["snrs_db"] != [None]:
         yield f"Noise: {result['noise']}, seeded, added to the test speech only."
-    yield "In brackets: 95 % intervals from resampling speakers. No audio: always the commonest class or median age."
+    yield "In brackets: 95 % intervals from resampling speakers. Baseline: always the commonest class or median age."
     yield "Against the best: the paired difference, in points or years; worse means that its interval excludes 0."
     yield "Mean rank: per utterance, over all tasks, test sets and noise levels."
     if fused:

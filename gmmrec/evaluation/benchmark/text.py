@@ -41,7 +41,7 @@ def ranking_table(result: Result) -> Table:
         ]
         for row in result["ranking"]
     ]
-    rows.append(["no audio", "", *baselines, *[""] * len(COSTS)])
+    rows.append(["baseline", "", *baselines, *[""] * len(COSTS)])
     return Table(
         f"Ranking; figures per utterance, {noise_name(mildest)}", ["system", "mean rank", *titles, *COST_TITLES], rows
     )
@@ -62,7 +62,7 @@ def contest_tables(result: Result) -> Iterator[Table]:
         ]
         baselines = [text for level in LEVELS for text in (amount(_figure(first, level)["baseline"], share), "")]
         rows.append(
-            ["no audio", *baselines, *(amount(first["per_utterance"][key]["baseline"], True) for key in others)]
+            ["baseline", *baselines, *(amount(first["per_utterance"][key]["baseline"], True) for key in others)]
         )
         header = ["system", "per utterance", "against the best", "per speaker", "against the best"]
         size = f"{first['counts']['utterances']} utterances of {first['counts']['speakers']} speakers"

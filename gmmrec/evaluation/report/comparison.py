@@ -65,11 +65,11 @@ def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapt
         curves = {system: _curve(systems[system], metric) for system in (*ranked, *systems)}
         plots.append(noise_plot(metric, curves, levels, everyone))
         rows = [[system, *(figure_cell(row.get(each), share) for each in levels)] for system, row in curves.items()]
-        rows.append(["no audio", *[_baselines(ranked.values(), "per_utterance", metric)] * len(levels)])
+        rows.append(["baseline", *[_baselines(ranked.values(), "per_utterance", metric)] * len(levels)])
         tables.append(table(["System", *map(level_name, levels)], rows))
     lead = (
         f"By {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
-        "In brackets: 95 % intervals from resampling speakers. No audio: always giving the same answer."
+        "In brackets: 95 % intervals from resampling speakers. Baseline: always giving the same answer."
     )
     sections = [
         Section("Ranking", [_ranking_table(metric, ranked), *plots]),
@@ -100,7 +100,7 @@ def noise_blocks(name: str, results: Mapping[float | None, Result]) -> list[Elem
         baseline = amount(curve[levels[0]]["baseline"], share)
         columns.append([*(figure_cell(curve[level], share) for level in levels), baseline])
     header = ["Noise", *(METRICS[metric][0].capitalize() for metric in metrics)]
-    figures = table(header, zip([*map(level_name, levels), "no audio"], *columns, strict=True))
+    figures = table(header, zip([*map(level_name, levels), "baseline"], *columns, strict=True))
     return [*plots, tag("div.half", figures) if len(plots) == 1 else figures]
 
 
@@ -134,7 +134,7 @@ def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:
         for rank, (system, result) in enumerate(ranked.items(), 1)
     ]
     columns = [("per_utterance", metric), ("per_speaker", metric), *(("per_utterance", key) for key in also)]
-    rows.append(["no audio", *(_baselines(ranked.values(), *column) for column in columns), *[""] * len(extras)])
+    rows.append(["baseline", *(_baselines(ranked.values(), *column) for column in columns), *[""] * len(extras)])
     titles = map(capital, (*(METRICS[key][0] for key in also), *extras))
     return table(["System", "Per utterance", "Per speaker", *titles], rows)
 

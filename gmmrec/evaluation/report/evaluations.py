@@ -83,7 +83,7 @@ def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> 
     lead = (
         f"{counts['utterances']} utterances of {counts['speakers']} speakers, {length}{added}. "
         "Figures are per utterance, with 95 % intervals from resampling speakers. "
-        "“No audio” is the baseline that always gives the same answer."
+        "The baseline ignores the audio and always gives the same answer."
     )
     return Chapter(name, lead, sections)
 
@@ -93,7 +93,7 @@ def _headlines(result: Mapping[str, Any]) -> Element:
     for key in [key for key in _HEADLINES if key in result["per_utterance"]][:3]:
         (title, share), figure, pooled = METRICS[key], result["per_utterance"][key], result["per_speaker"][key]
         bar, pooled_bar = (
-            ("promised", "90 %") if key == "interval_coverage" else ("no audio", amount(each["baseline"], share))
+            ("promised", "90 %") if key == "interval_coverage" else ("baseline", amount(each["baseline"], share))
             for each in (figure, pooled)
         )
         value = tag("p.value", figure_cell(figure, share))
@@ -114,7 +114,7 @@ def _figures(result: Mapping[str, Any]) -> Element:
         ]
         for title, share, pair in figure_rows(result)
     )
-    return table(["Figure", "Per utterance", "No audio", "Per speaker", "No audio"], cells)
+    return table(["Figure", "Per utterance", "Baseline", "Per speaker", "Baseline"], cells)
 
 
 def _answers(evaluation: Evaluation) -> list[Element | Plot]:

@@ -26,7 +26,7 @@ class Inventory:
 
     frames: np.ndarray  # 0 for one that failed
     seconds: np.ndarray
-    speech_seconds: np.ndarray  # NaN where nobody listened for speech.
+    speech_seconds: np.ndarray  # NaN without voice activity detection.
     failures: dict[int, str]
 
     @classmethod

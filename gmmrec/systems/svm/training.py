@@ -45,10 +45,10 @@ def train_svm(job: TrainingJob) -> tuple[SvmEnsemble, HeldOut | None, dict[str, 
     experts, tests, log = [], [], {}
     weights = settings.weights or [WEIGHTS[name] for name in settings.models]
     for name, weight in zip(settings.models, weights, strict=True):
-        machine, rehearsals, log[name] = _train_machine(job, name, folds)
+        machine, fold_machines, log[name] = _train_machine(job, name, folds)
         expert = StreamSvm(name, settings.columns(name), machine, weight)
         if folds:
-            tests.append(_held_out(job, expert, rehearsals, folds))
+            tests.append(_held_out(job, expert, fold_machines, folds))
             expert = replace(expert, gain=_gain(tests[-1], natural))
         experts.append(expert)
     log_priors = natural if job.equal_priors is False else np.zeros(len(counts))

@@ -82,7 +82,7 @@ def test_evaluate_writes_a_report_that_agrees_with_its_figures(cli, gender_model
         name: gmmrec.evaluate(gender_model, voices / "test", snr=snr)
         for name, snr in (("clean", None), ("10 dB", 10), ("0 dB", 0))
     }
-    assert report.table("Noise")[-1] == ["no audio", amount(utterance["baseline"], True)]
+    assert report.table("Noise")[-1] == ["baseline", amount(utterance["baseline"], True)]
     assert report.table("Noise")[:-1] == [
         [name, cell(run.as_json()["per_utterance"]["accuracy"])] for name, run in runs.items()
     ]
@@ -177,7 +177,7 @@ def test_models_on_the_same_utterances_are_ranked(gender_model, voices, tmp_path
     wrong = replace(right, trial=replace(right.trial, utterances=outcomes))
     write_report(tmp_path / "report.html", {"../wrong": wrong, "right": right})
     report = Report(tmp_path / "report.html")
-    assert [row[0] for row in report.table("System")] == ["1. right", "2. ../wrong", "no audio"]
+    assert [row[0] for row in report.table("System")] == ["1. right", "2. ../wrong", "baseline"]
     assert {"confusion-1", "confusion-2"} <= set(report.plots)
 
 
@@ -202,11 +202,11 @@ def test_a_comparison_ranks_errors_upwards_and_follows_them_into_noise(tmp_path)
     assert [(row[0], row[-1]) for row in report.table("System", "Per utterance")] == [
         ("1. _b", "1 MB"),
         ("2. <i>a", ""),
-        ("no audio", ""),
+        ("baseline", ""),
     ]
     assert report.table("System", "Per utterance")[-1][1:3] == ["11.0 years", "11.0 years"]
     assert report.table("System", "clean", "0 dB")[1] == ["<i>a", "9.0 years (8.0-10.0)", "12.0 years (11.0-13.0)"]
-    assert {"_b", "<i>a", "no audio"} <= set(report.plots["noise-age"]) and report.table("Name") == [["_b", "1"]]
+    assert {"_b", "<i>a", "baseline"} <= set(report.plots["noise-age"]) and report.table("Name") == [["_b", "1"]]
     assert sorted(path.name for path in (tmp_path / "p").iterdir()) == [
         f"2-ranking-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
     ]

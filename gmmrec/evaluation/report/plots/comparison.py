@@ -39,7 +39,7 @@ def ranking_plot(metric: str, systems: Figures, everyone: Sequence[str]) -> Plot
         axes = figure.subplots()
         values, low, high, baselines = scaled(list(systems.values()), metric)
         places = np.arange(len(systems))
-        axes.vlines(baselines, places - 0.5, places + 0.5, GREY, ":", label="no audio")
+        axes.vlines(baselines, places - 0.5, places + 0.5, GREY, ":", label="baseline")
         for place, (system, value, spread) in enumerate(
             zip(systems, values, whiskers(values, low, high).T, strict=True)
         ):
@@ -74,7 +74,7 @@ def noise_plot(
             baseline = axes.axhline(baselines[0], color=GREY, linestyle=":", linewidth=1.2)
         axes.set_xticks(range(len(levels)), [level_name(level) for level in levels])
         axes.set(xlabel="Signal-to-noise ratio", ylabel=axis_title(metric), xlim=(-0.3, len(levels) - 0.7))
-        names = [*map(short, systems), "no audio"]
+        names = [*map(short, systems), "baseline"]
         columns = max(1, _LEGEND_CHARACTERS // (max(map(len, names)) + 6))
         figure.legend([*lines, baseline], names, loc="outside upper right", ncols=columns, columnspacing=1.2)
 

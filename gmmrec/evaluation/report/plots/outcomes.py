@@ -67,7 +67,7 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
         for axes, (title, outcomes) in zip(panels, levels.items(), strict=True):
             _scatter_ages(axes, outcomes)
             if baseline is not None:
-                axes.axhline(baseline, color=GREY, linestyle=":", linewidth=1.2, label="no audio")
+                axes.axhline(baseline, color=GREY, linestyle=":", linewidth=1.2, label="baseline")
             axes.set(title=title, xlabel="True age (years)")
         ends = min(*panels[0].get_xlim(), *panels[0].get_ylim()), max(*panels[0].get_xlim(), *panels[0].get_ylim())
         for axes in panels:
@@ -107,7 +107,7 @@ def breakdown_plot(metric: str, panels: Mapping[str, Mapping[str, tuple[Summary,
             spread = np.where(speakers >= LEAST_SPEAKERS, whiskers(errors, low, high), 0)
             axes.errorbar(places, errors, spread, fmt="o", color="C0", linewidth=1.1, markersize=3, clip_on=False)
             if not share:  # In one class or gender, the baseline's error rate is 0 or 100 %, which says nothing.
-                axes.hlines(baselines, places - 0.38, places + 0.38, GREY, ":", label="no audio")
+                axes.hlines(baselines, places - 0.38, places + 0.38, GREY, ":", label="baseline")
             axes.set_xticks(places, [f"{name}\n({count})" for name, count in zip(groups, speakers, strict=True)])
             axes.set(title=title, xlim=(-0.7, len(groups) - 0.3))
         unit = f"{subject.capitalize()} (%)" if share else axis_title(metric)
