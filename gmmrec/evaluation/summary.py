@@ -1,14 +1,17 @@
 """The figures of an evaluation."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
-from gmmrec.evaluation.metrics import Bootstrap, Figure
+from gmmrec.evaluation.ages import age_errors, bounded, coverage, ranged
+from gmmrec.evaluation.metrics import Bootstrap, Figure, figure_of
 from gmmrec.evaluation.outcomes import Outcomes, Trial
 from gmmrec.evaluation.text import evaluation_text
 from gmmrec.inference.scoring import NO_SPEECH, TOO_SHORT
@@ -39,20 +42,24 @@ def summarise(task: Task, outcomes: Outcomes, baseline: Baseline, among: np.ndar
     recall: dict[str, Figure] = {}
     confusion: list[list[int]] = []
 
-    def mean(score: Any, answers: np.ndarray, constant: float | None, where: np.ndarray | None = None) -> Figure:
-        plain = None if constant is None else np.full(len(rows), constant)
-        return bootstrap.figure(lambda given: bootstrap.means(score(given), where), answers, plain)
+    def mean(
+        score: Callable[[Any], np.ndarray], answers: np.ndarray, constant: float | None,
+        where: np.ndarray | None = None, share: bool = True,
+    ) -> Figure:  # fmt: skip
+        plain = None if constant is None else float(np.mean(score(constant), where=True if where is None else where))
+        return bootstrap.mean(score(answers), where, share, plain)
 
     if outcomes.probabilities is not None and not task.years:
         truth, answers = targets.classes, outcomes.probabilities[rows].argmax(axis=1)
         figures["accuracy"] = mean(truth.__eq__, answers, baseline.label)
-        figures["mean_recall"] = bootstrap.figure(
-            lambda given: bootstrap.mean_recall(truth, given), answers, np.full(len(rows), baseline.label)
-        )
         recall = {
             task.labels[label]: mean(truth.__eq__, answers, baseline.label, truth == label)
             for label in np.unique(truth)
         }
+        plain = float(np.mean([figure.baseline or 0 for figure in recall.values()]))
+        figures["mean_recall"] = figure_of(
+            bootstrap.mean_recall(truth, answers), bootstrap.balanced_speakers(truth), True, plain
+        )
         size = len(task.groups)
         confusion = np.bincount(truth * size + answers, minlength=size * size).reshape(size, size).tolist()
         if task.groups_have_ages:
@@ -66,20 +73,29 @@ def summarise(task: Task, outcomes: Outcomes, baseline: Baseline, among: np.ndar
             )
             if targets.exact.any():
                 figures["mean_deviation"] = mean(
-                    lambda years: abs(years - targets.ages), middles[answers], baseline.age, targets.exact
+                    lambda years: abs(years - targets.ages), middles[answers], baseline.age, targets.exact, share=False
                 )
     if outcomes.genders is not None and (known := targets.genders >= 0).any() and (task.years or len(task.groups) > 2):
         figures["gender_accuracy"] = mean(
             targets.genders.__eq__, outcomes.genders[rows].argmax(axis=1), baseline.gender, known
         )
-    if outcomes.ages is not None and targets.exact.any():
-        low, estimate, high = outcomes.ages[rows].T
-        figures["age_mae"] = mean(lambda years: abs(years - targets.ages), estimate, baseline.age, targets.exact)
-        figures["interval_coverage"] = mean(
-            np.asarray, (low <= targets.ages) & (targets.ages <= high), None, targets.exact
-        )
-        figures["interval_width"] = mean(np.asarray, high - low, None, targets.exact)
+    if outcomes.ages is not None:
+        figures |= _age_figures(bootstrap, targets, outcomes.ages[rows], baseline.age)
     return Summary(len(rows), figures, recall, confusion)
+
+
+def _age_figures(bootstrap: Bootstrap, targets: Targets, ages: np.ndarray, median: float | None) -> dict[str, Figure]:
+    plain = {} if median is None else age_errors(targets, np.full(len(targets), median))
+    figures = {
+        name: bootstrap.mean(errors, among, baseline=float(plain[name][0][among].mean()) if plain else None)
+        for name, (errors, among) in age_errors(targets, ages[:, 1]).items()
+    }
+    for name, among in (("interval_coverage", targets.exact), ("range_coverage", bounded(targets))):
+        if among.any():
+            figures[name] = bootstrap.mean(coverage(targets, ages), among, share=True)
+    if figures:
+        figures["interval_width"] = bootstrap.mean(ages[:, 2] - ages[:, 0], targets.exact | ranged(targets))
+    return figures
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +125,7 @@ class Evaluation:
             NO_SPEECH: statuses[NO_SPEECH],
             TOO_SHORT: statuses[TOO_SHORT],
             "given_baseline_answer": int((~outcomes.has_frames).sum()),
-            "age_is_a_range": int((~outcomes.targets.exact & ~np.isnan(outcomes.targets.ages)).sum()),
+            "age_is_a_range": int(ranged(outcomes.targets).sum()),
         }
 
     def as_json(self) -> dict[str, Any]:

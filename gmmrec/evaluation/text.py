@@ -14,7 +14,10 @@ METRICS = {
     "mean_deviation": ("mean deviation of the group's middle", False),
     "gender_accuracy": ("gender accuracy", True),
     "age_mae": ("mean absolute error of the age", False),
+    "range_distance": ("mean distance to the age range", False),
+    "range_middle_mae": ("mean absolute error against the range's middle", False),
     "interval_coverage": ("ages inside the 90 % interval", True),
+    "range_coverage": ("years of the range inside the 90 % interval", True),
     "interval_width": ("mean width of the interval", False),
 }
 
@@ -24,6 +27,8 @@ def amount(value: float | None, share: bool) -> str:
 
 
 def with_interval(figure: Mapping[str, Any], share: bool) -> str:
+    if figure["low"] is None:
+        return amount(figure["value"], share)
     scale = 100 if share else 1
     return f"{amount(figure['value'], share)} ({scale * figure['low']:.1f}-{scale * figure['high']:.1f})"
 
@@ -49,7 +54,7 @@ def evaluation_text(result: Mapping[str, Any]) -> str:
         [name, *(cell for figure in pair for cell in (with_interval(figure, share), amount(figure["baseline"], share)))]
         for name, share, pair in figure_rows(result)
     ]
-    parts = [title, plain_table(["", "per utterance", "no audio", "per speaker", "no audio"], cells)]
+    parts = [title, plain_table(["", "per utterance", "baseline", "per speaker", "baseline"], cells)]
     for name, level in zip(("utterances", "speakers"), levels, strict=True):
         if "confusion" in level:
             lines = [[label, *row] for label, row in zip(result["labels"], level["confusion"], strict=True)]
@@ -60,18 +65,19 @@ def evaluation_text(result: Mapping[str, Any]) -> str:
 def footnotes(counts: Mapping[str, int]) -> list[str]:
     notes = [
         "In brackets: 95 % intervals from resampling speakers.",
-        "No audio: always answering the commonest class, or the median age, of the training data.",
+        "Baseline: always answering the commonest class, or the median age, of the training data.",
     ]
     if refused := counts["no_speech"] + counts["too_short"]:
         notes.append(
             f"predict would give no answer for {refused} utterances ({counts['no_speech']} no_speech, "
             f"{counts['too_short']} too_short). They all count here: {counts['given_baseline_answer']} with the "
-            "no-audio answer, as they have no frames, and the rest with the model's."
+            "baseline's answer, as they have no frames, and the rest with the model's."
         )
     if counts["unreadable"]:
         notes.append(f"{counts['unreadable']} unreadable utterances are left out.")
     if counts["age_is_a_range"]:
         notes.append(
-            f"{counts['age_is_a_range']} utterances have only a range for their age, and count in no figure in years."
+            f"{counts['age_is_a_range']} utterances have only a range for their age, and figures of their own. The "
+            "distance is 0 inside the range. For the interval, each year of the range counts as equally likely."
         )
     return notes

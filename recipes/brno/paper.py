@@ -9,7 +9,7 @@ from gmmrec.corpus.utterance import Utterance
 from gmmrec.evaluation.text import METRICS, amount, with_interval
 
 STAGES = {"ML": {"mmi": 0}, "MMI": {}}
-COLUMNS = ["ML", "MMI", "no audio"]
+COLUMNS = ["ML", "MMI", "baseline"]
 METHOD = "Per utterance unless marked, with 95 % intervals from resampling speakers."
 CONTEXT = "The paper's figures come from Czech SpeechDat(E), another corpus: they are context, not a target."
 

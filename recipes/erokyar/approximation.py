@@ -1,7 +1,7 @@
 """What the kernel approximation loses against the exact SVM, and what the rest of the corpus adds."""
 
 from common.recipe import run_recipe
-from thesis import METHOD, TASK, no_audio, recall, train
+from thesis import METHOD, TASK, baseline, recall, train
 
 from gmmrec.evaluation.benchmark.ranking import paired_difference
 
@@ -32,11 +32,11 @@ with run_recipe(__file__, __doc__) as recipe:
                     len(stage.model.recogniser.experts[0].machine.centres),
                 )
                 rows.append(
-                    [task, model, solver, *sizes, recall(result), change * (solver != "exact"), no_audio(result)]
+                    [task, model, solver, *sizes, recall(result), change * (solver != "exact"), baseline(result)]
                 )
     recipe.publish(
         "The kernel approximation",
         f"The solvers of a model share its C and gamma. {METHOD} Against exact: the paired difference, in points.",
-        ["task", "model", "solver", "points", "support vectors", "mean recall", "against exact", "no audio"],
+        ["task", "model", "solver", "points", "support vectors", "mean recall", "against exact", "baseline"],
         rows,
     )

@@ -2,7 +2,7 @@
 
 from common.recipe import run_recipe
 from common.selection import disturb
-from thesis import METHOD, few_speakers, no_audio, recall, train
+from thesis import METHOD, baseline, few_speakers, recall, train
 
 FRONT_ENDS = {
     "the default": {},
@@ -18,10 +18,10 @@ with run_recipe(__file__, __doc__, snr=(5.0, "dB of white noise"), speakers=(50,
     for name, settings in FRONT_ENDS.items():
         stage = train(recipe, "gender", data, models="mfcc", **settings)
         results = recipe.evaluate(name, stage), recipe.evaluate(f"{name}, in noise", stage, noisy)
-        rows.append([name, *map(recall, results), no_audio(results[0])])
+        rows.append([name, *map(recall, results), baseline(results[0])])
     recipe.publish(
         "The front end",
         f"Gender by the MFCC model, trained on the clean speech of {len({u.speaker for u in data})} speakers. {METHOD}",
-        ["front end", "clean", f"white noise at {options.snr:g} dB", "no audio"],
+        ["front end", "clean", f"white noise at {options.snr:g} dB", "baseline"],
         rows,
     )

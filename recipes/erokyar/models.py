@@ -1,7 +1,7 @@
 """Pitch, MFCC, SDC and fused models: the thesis's tables 1 to 7, and its gender recogniser."""
 
 from common.recipe import run_recipe
-from thesis import CONTEXT, METHOD, few_speakers, no_audio, recall, train
+from thesis import CONTEXT, METHOD, baseline, few_speakers, recall, train
 
 from gmmrec.evaluation.text import amount
 
@@ -26,11 +26,11 @@ with run_recipe(__file__, __doc__) as recipe:
         classes = ", ".join(f"{100 * figure['value']:.0f}" for figure in result["per_utterance"]["recall"].values())
         frames = amount(log.get(settings.get("models"), {}).get("cross_validated_mean_recall"), True)
         frames = "" if "pitch" in name else frames
-        rows.append([name, recall(result), classes, recall(result, "per_speaker"), frames, no_audio(result), thesis])
+        rows.append([name, recall(result), classes, recall(result, "per_speaker"), frames, baseline(result), thesis])
     recipe.publish(
         "Four classes of age and gender",
         f"{METHOD} The classes are {', '.join(result['labels'])}. Per frame: cross-validated on the balanced subset.",
-        ["model", "mean recall", "each class, %", "per speaker", "per frame", "no audio", "thesis (each class)"],
+        ["model", "mean recall", "each class, %", "per speaker", "per frame", "baseline", "thesis (each class)"],
         rows,
         CONTEXT,
     )
@@ -38,5 +38,5 @@ with run_recipe(__file__, __doc__) as recipe:
     rows = []
     for name, (models, thesis) in GENDER.items():
         result = recipe.evaluate(f"gender, {name}", train(recipe, "gender", models=models))
-        rows.append([name, recall(result), recall(result, "per_speaker"), no_audio(result), thesis])
-    recipe.publish("Gender", METHOD, ["model", "mean recall", "per speaker", "no audio", "thesis"], rows, CONTEXT)
+        rows.append([name, recall(result), recall(result, "per_speaker"), baseline(result), thesis])
+    recipe.publish("Gender", METHOD, ["model", "mean recall", "per speaker", "baseline", "thesis"], rows, CONTEXT)

@@ -24,7 +24,7 @@ def recall(result: dict[str, Any], level: str = "per_utterance") -> str:
     return with_interval(result[level]["mean_recall"], True)
 
 
-def no_audio(result: dict[str, Any]) -> str:
+def baseline(result: dict[str, Any]) -> str:
     return amount(result["per_utterance"]["mean_recall"]["baseline"], True)
 
 

@@ -30,7 +30,7 @@ STEPS: dict[str, dict[str, Any]] = {
 }
 METHOD = "In brackets: 95 % intervals from resampling speakers."
 CONTEXT = "The paper's figures come from SpeechDat II, another corpus: they are context, not a target."
-MEANS = ["mean recall per utterance", "per speaker", "no audio"]
+MEANS = ["mean recall per utterance", "per speaker", "baseline"]
 
 
 def means(result: dict[str, Any]) -> list[str]:
@@ -58,7 +58,7 @@ with run_recipe(__file__, __doc__) as recipe:
     recipe.publish(
         "Clean and in white noise",
         f"Training is on clean speech. {METHOD}",
-        ["", *MEANS, "accuracy per utterance", "no audio", "paper, mean recall"],
+        ["", *MEANS, "accuracy per utterance", "baseline", "paper, mean recall"],
         [
             [
                 name,
@@ -109,7 +109,7 @@ with run_recipe(__file__, __doc__) as recipe:
     recipe.publish(
         "Each corpus apart",
         f"Clean speech, per utterance. The mean is over the classes that the corpus has. {METHOD}",
-        ["", "classes", "mean recall", "no audio"],
+        ["", "classes", "mean recall", "baseline"],
         [
             [
                 name,

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+from scipy import stats
 
 import gmmrec
 from gmmrec.corpus.targets import Targets
-from gmmrec.corpus.task import find_grouping
+from gmmrec.corpus.task import Task, find_grouping
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.summary import summarise
@@ -30,8 +31,11 @@ def test_a_worked_example():
         "mean_recall": ((2 / 3 + 0 + 1) / 3, 1 / 3),
         "one_level_deviation": (1 / 5, 1 / 5),
         "two_level_deviation": (1 / 5, 1 / 5),
-        "mean_deviation": ((0.5 + 37.5 + 20.5 + 2.5) / 4, 15),  # The range 20-29 counts in no figure in years.
+        "mean_deviation": ((0.5 + 37.5 + 20.5 + 2.5) / 4, 15),  # The range 20-29 has figures of its own.
         "age_mae": ((5 + 20 + 10 + 10) / 4, 15),
+        "range_distance": (0, 1),
+        "range_middle_mae": (0.5, 5.5),
+        "range_coverage": (1, None),
         "interval_coverage": (3 / 4, None),
         "interval_width": (20, None),
     }
@@ -50,6 +54,31 @@ def test_intervals_come_from_speakers_not_utterances():
     assert (figure.low, figure.value, figure.high) == pytest.approx((0.8 - margin, 0.8, 0.8 + margin), abs=0.006)
 
 
+def test_ranges_are_judged_as_ranges_and_an_open_one_has_no_middle():
+    ranges = np.array([[20, 29], [40, 49], [60, 69], [60, 120.0]])
+    targets = Targets(np.full(4, -1), ranges.mean(axis=1), ranges, np.full(4, -1), np.arange(4))
+    ages = np.array([[18, 26, 40], [25, 35, 43.5], [20, 30, 50], [40, 56, 80]])
+    outcomes = Outcomes(list("abcd"), targets, ["ok"] * 4, np.ones(4, bool), np.ones(4), None, None, ages)
+    figures = summarise(Task("age", (), True), outcomes, Baseline(age=30.0)).figures
+    assert {name: pytest.approx((figure.value, figure.baseline)) for name, figure in figures.items()} == {
+        "range_distance": ((0 + 5 + 30 + 4) / 4, (1 + 10 + 30 + 30) / 4),
+        "range_middle_mae": ((1.5 + 9.5 + 34.5) / 3, (5.5 + 14.5 + 34.5) / 3),
+        "range_coverage": ((1 + 0.4 + 0) / 3, None),
+        "interval_width": ((22 + 18.5 + 30 + 40) / 4, None),
+    }
+
+
+@pytest.mark.parametrize("speakers", [1, 6, 200])
+def test_an_interval_leaves_room_for_errors_that_no_speaker_showed(speakers):
+    bootstrap, right = Bootstrap(np.repeat(np.arange(speakers), 20)), np.ones(20 * speakers, bool)
+    bound = stats.binomtest(speakers, speakers).proportion_ci().low
+    perfect, hopeless = bootstrap.mean(right, share=True), bootstrap.mean(~right, share=True)
+    assert (perfect.low, perfect.high, hopeless.low, hopeless.high) == pytest.approx((bound, 1, 0, 1 - bound))
+    right[0] = False
+    assert bootstrap.mean(right, share=True).low <= perfect.low
+    assert (bootstrap.mean(np.arange(20 * speakers)).low is None) == (speakers == 1)
+
+
 def test_evaluate_counts_what_predict_answers(cli, voices, age_model):
     result = json.loads(cli("evaluate", age_model, voices / "test", "--json").stdout)
     ages = dict(line.split() for line in (voices / "test/spk2age").read_text().splitlines())
@@ -63,7 +92,7 @@ def test_evaluate_counts_what_predict_answers(cli, voices, age_model):
 
 def test_training_speakers_are_refused_unless_allowed(cli, voices, gender_model):
     assert "26 of these speakers" in cli("evaluate", gender_model, voices / "train", status=1).stderr
-    assert "no audio" in cli("evaluate", gender_model, voices / "train", "--allow-seen-speakers").stdout
+    assert "baseline" in cli("evaluate", gender_model, voices / "train", "--allow-seen-speakers").stdout
 
 
 def test_bad_utterances_are_counted_and_explained(cli, voices, gender_model, tmp_path):

@@ -13,7 +13,8 @@ from gmmrec.audio.noise import AddedNoise
 from gmmrec.corpus.inputs.resolving import Channel, select_sources
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
-from gmmrec.errors import DataError, GmmrecError, UsageError
+from gmmrec.errors import GmmrecError, UsageError
+from gmmrec.evaluation.ages import AGE_ERRORS
 from gmmrec.evaluation.benchmark.plan import (
     Corpora,
     Entrant,
@@ -114,7 +115,7 @@ def benchmark(
             runs = TaskRuns(task, splits, joined(corpora.dev), stages, allow_seen_speakers)
             for name in corpora.test_names:
                 for effect in conditions.values():
-                    cells += _contest(runs, field, name, effect, "age_mae" if task.years else rank_by)
+                    cells += _contest(runs, field, name, effect, AGE_ERRORS if task.years else [rank_by])
     source = ", ".join(Path(path).name for path in several(noise)) or "white"
     result = {
         "version": gmmrec.__version__,
@@ -136,9 +137,9 @@ def benchmark(
 
 
 def _contest(
-    runs: TaskRuns, systems: Sequence[Entrant | Fused], test: str, noise: AddedNoise | None, metric: str
+    runs: TaskRuns, systems: Sequence[Entrant | Fused], test: str, noise: AddedNoise | None, metrics: Sequence[str]
 ) -> list[Cell]:
-    """Every system on one task, test set and noise level."""
+    """Every system on one task, test set and noise level, ranked by the first of `metrics` that the labels allow."""
     cells, answered = [], []
     snr = noise.snr_db if noise else None
     for system in systems:
@@ -148,8 +149,7 @@ def _contest(
         try:
             answers = runs.answers(system, test, noise)
             figures = Evaluation(runs.model(system, test), answers.trial).as_json()
-            if metric not in figures["per_utterance"]:
-                raise DataError(f"{test} has no exact ages, only ranges")
+            metric = next(name for name in metrics if name in figures["per_utterance"])
             cells.append(figures | place | {"metric": metric} | runs.facts(system, test))
             answered.append(answers)
         except Exception as error:  # Hours of other cells are worth more than this one's traceback.

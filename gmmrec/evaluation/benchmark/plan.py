@@ -96,7 +96,7 @@ def noise_conditions(
     recordings = []
     for path in map(Path, files):
         if not (found := audio_files(path) if path.is_dir() else [path]):
-            raise DataError(f"{path}: the folder has no audio files")
+            raise DataError(f"{path}: the folder has baseline files")
         recordings += [Recording(str(file.absolute())) for file in found]
     for recording in recordings:
         if not Reader(VOICE_RATE, warn=lambda message: None).samples(recording).any():

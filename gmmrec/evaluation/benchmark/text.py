@@ -101,6 +101,8 @@ def _gap(cell: Result, level: str) -> str:
     gap, scale = cell[level]["against_best"], 100 if METRICS[cell["metric"]][1] else 1
     if gap["system"] == cell["system"]:
         return "best"
+    if gap["low"] is None:
+        return f"{scale * gap['value']:+.1f}"
     value, low, high = (scale * gap[key] for key in ("value", "low", "high"))
     return f"{value:+.1f} ({low:+.1f} to {high:+.1f}){', worse' * gap['clear']}"
 

@@ -242,12 +242,8 @@ def test_the_paired_interval_is_that_of_the_differences():
 def test_rows_are_paired_by_id_not_by_place():
     right = seeded("right").random(50) < 0.5
     backwards = replace(outcomes(right[:0:-1]), ids=[str(n) for n in range(49, 0, -1)])
-    assert paired_difference("accuracy", outcomes(right), backwards) == {
-        "value": 0,
-        "low": 0,
-        "high": 0,
-        "clear": False,
-    }
+    gap = paired_difference("accuracy", outcomes(right), backwards)
+    assert gap == pytest.approx({"value": 0, "low": -0.0725, "high": 0.0725, "clear": False}, abs=1e-4)  # 0 of 49.
 
 
 def test_ready_made_features_take_their_own_settings_and_resume_until_they_change(cli, voices, tmp_path, trained):

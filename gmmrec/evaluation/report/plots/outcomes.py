@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gmmrec.evaluation.metrics import Bootstrap
+from gmmrec.evaluation.metrics import LEAST_SPEAKERS, Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.report.plots.plot import (
     FULL_WIDTH,
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-LEAST_SPEAKERS = 3  # Resampling fewer gives an interval that looks far too sure.
 _MOST_COUNTED, _MOST_NAMED = 16, 50  # Classes, beyond which a matrix has no room for numbers, and for names.
 _CONFIDENCE_EDGES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)
 _LEAST_IN_BIN = 5
@@ -163,7 +162,7 @@ def _share_by_bin(axes: "Axes", bins: np.ndarray, places: np.ndarray, hits: np.n
     """The percentage of hits in each bin that is full enough, with its interval, over the bin's mean place."""
     bootstrap = Bootstrap(speakers)
     members = [bins == number for number in np.flatnonzero(np.bincount(bins) >= _LEAST_IN_BIN)]
-    figures = [bootstrap.figure(lambda given, rows=rows: bootstrap.means(given, rows), hits) for rows in members]  # type: ignore[misc]
+    figures = [bootstrap.mean(hits, rows, share=True) for rows in members]
     values, low, high, _ = scaled(to_tree(figures), "accuracy")
     middles = [places[rows].mean() for rows in members]
     axes.errorbar(middles, values, whiskers(values, low, high), fmt="o-", elinewidth=0.9, clip_on=False)

@@ -79,8 +79,8 @@ def scaled(figures: Sequence[Mapping[str, Any]], metric: str) -> np.ndarray:
 
 
 def whiskers(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """(2, N) for `errorbar`, which refuses the interval that misses its value by a rounding error."""
-    return np.maximum([values - low, high - values], 0)
+    """(2, N) for `errorbar`, which refuses the interval that misses its value by a rounding error. NaN is 0."""
+    return np.fmax([values - low, high - values], 0)
 
 
 def count_axis(axes: "Axes") -> None:
