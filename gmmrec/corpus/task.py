@@ -1,6 +1,7 @@
 """What is to be recognised: classes defined by gender, age or any other label, and perhaps the age in years."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
@@ -43,7 +44,7 @@ class Task:
     @property
     def middle_ages(self) -> list[float]:
         """The middle of each group's ages, where `groups_have_ages`."""
-        return [sum(group.ages) / 2 for group in self.groups if group.ages]
+        return [Age(*group.ages).middle for group in self.groups if group.ages]
 
     @property
     def groups_have_ages(self) -> bool:
@@ -117,7 +118,8 @@ def read_grouping(path: Path) -> Task:
 
 
 def _parse_group(name: str, *words: str) -> Group:
-    pairs = [word.partition("=") for word in words]
+    # age>=60 is age=>=60, which is age=60+.
+    pairs = [re.sub(r"(?i)^age(?=[<>\u2264\u2265])", "age=", word).partition("=") for word in words]
     conditions = {key.lower() if key.lower() in ("age", "gender") else key: value for key, _, value in pairs}
     if not conditions or len(conditions) < len(words) or not all(key and value for key, value in conditions.items()):
         raise ValueError("expected a class name, then conditions such as age=18-30, gender=f or accent=irish,scottish")

@@ -26,13 +26,39 @@ def test_ages():
     assert {parse_age(text) for text in ("fourties", "Forties", "40s", "40-49", "40 \u2013 49")} == {Age(40, 49)}
 
 
-@pytest.mark.parametrize("text", ["", "0", "1234", "1,234", "-3", "nan", "inf", "30-20", "about 30", "60+", "27½"])
+@pytest.mark.parametrize("text", ["", "0", "1234", "1,234", "-3", "nan", "inf", "30-20", "about 30", "+60", "<0", "130+", "27½"])
 def test_no_age_is_guessed(text):
     with pytest.raises(ValueError, match="age"):
         parse_age(text)
 
 
-@given(st.text("0123456789.,-e+ sy", max_size=8))
+@pytest.mark.parametrize(
+    ("texts", "age", "middle"),
+    [
+        ("50+|50 +|50+ years|>=50|\u2265 50|50 and over|50 years or older|>49|Over 49|50_plus", Age(50, 120), 65),
+        ("85+", Age(85, 120), 90),
+        ("<18|under 18|under_18|<=17|17 and under|up to 17 years", Age(0, 17), 8.5),
+    ],
+)
+def test_open_ended_ranges(texts, age, middle):
+    assert {parse_age(text) for text in texts.split("|")} == {age}
+    assert (age.middle, age.exact) == (middle, False)
+
+
+def test_a_grouping_may_be_open_ended(put):
+    put({"g.txt": "minor age<18\nadult age=18-59\nsenior age=60+\n"})
+    task = find_grouping("g.txt")
+    assert [task.classify(None, parse_age(age), {}) for age in ("17.9", "60", "70+", "50+")] == [0, 2, 2, -1]
+    assert task.middle_ages == [8.5, 38.5, 70]
+
+
+def test_every_decade_of_common_voice_has_a_class():
+    task = find_grouping("decades")
+    words = ["teens", "twenties", "thirties", "fourties", "fifties", "sixties", "seventies", "eighties", "nineties"]
+    assert [task.classify(None, parse_age(word), {}) for word in words] == [0, 1, 2, 3, 4, 5, 6, 6, 6]
+
+
+@given(st.text("0123456789.,-e+ sy<>=", max_size=8))
 def test_an_age_is_possible_and_reads_back(text):
     try:
         age = parse_age(text)
@@ -63,7 +89,7 @@ def test_an_age_joins_its_group_or_the_nearest(age, label):
 
 def test_the_groupings_are_also_under_lists():
     folder = Path(__file__).parents[2] / "lists" / "groupings"
-    assert len(builtin_groupings()) == 5
+    assert len(builtin_groupings()) == 6
     assert all(find_grouping(folder / f"{name}.txt") == find_grouping(name) for name in builtin_groupings())
 
 
