@@ -4,10 +4,7 @@ from typing import Any
 import click
 
 from gmmrec.cli.options import output_option
-
-LAYOUTS = (
-    "sheet", "folders", "speechocean762", "cremad", "saa", "commonvoice", "timit", "agender", "elsdsr", "speechdat",
-)  # fmt: skip
+from gmmrec.corpus.importers.names import LAYOUTS
 
 
 @click.command("prepare")
@@ -19,7 +16,7 @@ LAYOUTS = (
     metavar="FOLDER",
     help="Where the recordings are. [default: beside the sheet]",
 )
-@click.option("--layout", type=click.Choice(LAYOUTS), help="What SOURCE is. [default: told from its files]")
+@click.option("--layout", type=click.Choice(list(LAYOUTS)), help="What SOURCE is. [default: told from its files]")
 @click.option(
     "--column", "columns", multiple=True, metavar="ROLE=NAME",
     help="The column that holds the file, speaker, id, gender, age, start or end. Any other ROLE becomes a label.",

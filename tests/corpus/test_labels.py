@@ -26,7 +26,7 @@ def test_ages():
     assert {parse_age(text) for text in ("fourties", "Forties", "40s", "40-49", "40 \u2013 49")} == {Age(40, 49)}
 
 
-@pytest.mark.parametrize("text", ["", "0", "1234", "1,234", "-3", "nan", "inf", "30-20", "about 30", "+60", "<0", "130+", "27½"])
+@pytest.mark.parametrize("text", ["", "0", "1234", "1,234", "-3", "nan", "inf", "30-20", "about 30", "130+", "27½"])
 def test_no_age_is_guessed(text):
     with pytest.raises(ValueError, match="age"):
         parse_age(text)

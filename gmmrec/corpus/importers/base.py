@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gmmrec.audio.sources import Source
+from gmmrec.corpus.importers.matching import AudioFolder
 from gmmrec.corpus.paths import folded
 
 logger = logging.getLogger(__name__)
@@ -62,6 +63,11 @@ class Request:
     def sheet(self, name: str) -> Path:
         """The sheet that was given, or else the corpus's own."""
         return (child(self.source, name) or self.source / name) if self.source.is_dir() else self.source
+
+    def recordings(self, *names: str) -> AudioFolder:
+        """The audio in the first of these folders that the corpus has, or else all of its audio."""
+        home = self.audio or self.folder
+        return AudioFolder(next(filter(None, (child(home, name) for name in names)), home))
 
 
 NO_AUDIO = "rows left out because their audio is not there"

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 from pathlib import Path
+from pkgutil import resolve_name
 
 from gmmrec.audio.reading import TELEPHONE_RATE, Reader
 from gmmrec.corpus.datadir.reading import LABEL_LIST, is_data_directory
 from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, write_lists
-from gmmrec.corpus.importers import IMPORTERS, recognise
 from gmmrec.corpus.importers.base import Entry, Findings, Request
 from gmmrec.corpus.importers.labelling import canonical, read_gender_codes, usable_labels
+from gmmrec.corpus.importers.names import LAYOUTS
 from gmmrec.corpus.importers.naming import with_ids
+from gmmrec.corpus.importers.recognition import recognise
 from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.errors import AudioError, DataError, UsageError, raise_problems
 from gmmrec.runtime.progress import progress
@@ -48,8 +50,8 @@ def prepare(
             raise DataError(f"{path}: no such file or folder")
     if wrong := [role for role in columns or () if not LABEL_LIST.fullmatch(f"spk2{role}") and role != "speaker"]:
         raise UsageError(f"{wrong[0]!r} cannot name a list; give it a plain name, as in --column accent='{wrong[0]}'")
-    if layout is not None and layout not in IMPORTERS:
-        raise UsageError(f"unknown layout {layout}: expected one of {', '.join(IMPORTERS)}")
+    if layout is not None and layout not in LAYOUTS:
+        raise UsageError(f"unknown layout {layout}: expected one of {', '.join(LAYOUTS)}")
     if pieces is not None and not pieces >= 0.5:
         raise UsageError(f"pieces last at least 0.5 s, got {pieces}")
     try:
@@ -68,7 +70,8 @@ def prepare(
     try:
         wanted = {key: [texts] if isinstance(texts, str) else texts for key, texts in (only or {}).items()}
         codes = read_gender_codes(gender_codes or {})
-        entries = [entry for entry in IMPORTERS[layout](request) if _is_wanted(entry, wanted, codes)]
+        importer = resolve_name(f"{__package__}.{LAYOUTS[layout].importer}")
+        entries = [entry for entry in importer(request) if _is_wanted(entry, wanted, codes)]
         entries = with_ids(_distinct(entries, codes, request.findings), pattern, request.findings)
         texts = usable_labels(entries, codes, request.findings)
         utterances = _utterances(entries, texts, as_id(prefix), pieces, request)

@@ -4,8 +4,6 @@ import pytest
 
 import gmmrec
 from gmmrec import read_data
-from gmmrec.cli.prepare import LAYOUTS
-from gmmrec.corpus.importers import IMPORTERS
 from gmmrec.corpus.utterance import drop_unlabelled
 
 
@@ -118,10 +116,6 @@ def test_a_folder_for_each_class(cli, put, table):
     cli("prepare", "moods", "-o", "more", "--column", "mood")
     assert sorted(table("more", "mood").values()) == [("ann", "glad"), ("ann", "sad")]
     assert "give a label sheet" in cli("prepare", "moods/sad", "-o", "none", status=1).stderr
-
-
-def test_the_help_lists_every_layout():
-    assert tuple(IMPORTERS) == LAYOUTS
 
 
 def test_only_keeps_a_label_however_it_is_spelt(prepare, table):

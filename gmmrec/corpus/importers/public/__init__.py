@@ -1,0 +1,1 @@
+"""Public corpora, as they are distributed. Ids get a prefix, so that corpora can be used together."""
