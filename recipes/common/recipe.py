@@ -31,6 +31,21 @@ def write_section(path: Path, title: str, body: str) -> None:
     write_text(path, text.rstrip() + "\n")
 
 
+def output_options(name: str) -> argparse.ArgumentParser:
+    """A parent for the command line of a script in the folder `name`: only --publish changes the repository."""
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument(
+        "--work", type=Path, default=Path("exp") / name, help="for all that the run writes (default: %(default)s)"
+    )
+    parser.add_argument("--publish", action="store_true", help="replace the repository's results with this run's")
+    return parser
+
+
+def output_path(arguments: argparse.Namespace, published: Path) -> Path:
+    """With --publish the repository's file, and otherwise one of that name in the run's own folder."""
+    return published if arguments.publish else arguments.work / published.name
+
+
 @dataclass
 class Recipe:
     name: str
@@ -66,25 +81,18 @@ def run_recipe(
     A recipe that is not `tested` cross-validates its training data, and takes no other.
     """
     path = Path(script).resolve()
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description, parents=[output_options(path.parent.name)])
     parser.set_defaults(dev=[], test=[])
     for part in ("train", "dev", "test") if tested else ("train",):
         parser.add_argument(f"--{part}", nargs="+", action="extend", required=part != "dev", default=[], metavar="DATA")
-    parser.add_argument(
-        "--work",
-        type=Path,
-        default=Path("exp") / path.parent.name,
-        help="for models and the report (default: %(default)s)",
-    )
-    parser.add_argument(
-        "--results", type=Path, default=path.parent / "RESULTS.md", help="default: RESULTS.md beside this script"
-    )
+    parser.add_argument("--results", type=Path, help="a file for the tables (default: RESULTS.md in --work)")
     parser.add_argument("--jobs", type=int, default=available_cores())
     for name, (default, text) in options.items():
         parser.add_argument(
             f"--{name.replace('_', '-')}", type=type(default), default=default, help=f"{text} (default: {default})"
         )
     arguments = parser.parse_args()
+    arguments.results = arguments.results or output_path(arguments, path.with_name("RESULTS.md"))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gmmrec").setLevel(logging.INFO)
     try:

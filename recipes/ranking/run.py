@@ -1,10 +1,10 @@
-"""Rank the systems on gender and on age, in RESULTS.md and in docs/systems.md. `encoder` needs the torch extra."""
+"""Rank the systems on gender and on age, with the table of docs/systems.md. `encoder` needs the torch extra."""
 
 import runpy
 import sys
 from pathlib import Path
 
-from common.recipe import run_recipe, write_section
+from common.recipe import output_path, run_recipe, write_section
 
 from gmmrec.evaluation.benchmark import benchmark
 from gmmrec.evaluation.benchmark.text import benchmark_markdown, ranking_table
@@ -15,7 +15,7 @@ ROOT, TASKS = Path(__file__).resolve().parents[2], ("gender", "age")
 OPTIONS = {
     "systems": (",".join(SYSTEMS), "which ones"),
     "snr": ("clean", "noise levels, such as clean,5,0"),
-    "page": (ROOT / "docs/systems.md", "the page whose section Ranking gets the table"),
+    "page": ("", "a page whose section Ranking gets the table, in place of systems.md"),
 }
 machine = runpy.run_path(str(ROOT / "recipes/speed/timing.py"))["machine"]
 
@@ -42,4 +42,5 @@ with run_recipe(__file__, __doc__, **OPTIONS) as recipe:
         f"cached features; scoring is in times real time, from the audio files, on one thread. Written by {method} "
         "[Its results](../recipes/ranking/RESULTS.md) add figures per speaker and paired comparisons."
     )
-    write_section(given.page, "Ranking", f"{markdown_table(*table)}\n\n{legend}")
+    page = Path(given.page) if given.page else output_path(given, ROOT / "docs/systems.md")
+    write_section(page, "Ranking", f"{markdown_table(*table)}\n\n{legend}")

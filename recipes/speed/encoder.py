@@ -6,7 +6,7 @@ import time
 import numpy as np
 import torch
 import transformers
-from timing import fastest, publish
+from timing import OUTPUT_OPTIONS, fastest, publish
 
 import gmmrec
 from gmmrec.audio.cutting import cut
@@ -14,7 +14,7 @@ from gmmrec.audio.reading import Reader
 from gmmrec.features.encoder import pooling as encoder_pooling
 from gmmrec.features.encoder.files import EncoderFiles
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__, parents=[OUTPUT_OPTIONS])
 parser.add_argument("data", help="a data directory of utterances of about 5 s, such as CORPORA/saa/test")
 parser.add_argument("--utterances", type=int, default=160, help="for gmmrec; the slower rows get the first few")
 arguments = parser.parse_args()

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import GMMREC, publish, run
+from timing import GMMREC, OUTPUT_OPTIONS, publish, run
 
 from gmmrec.corpus.datadir.writing import write_lists
 
@@ -38,7 +38,7 @@ def write_corpus(folder: Path, count: int, segmented: bool) -> Path:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, parents=[OUTPUT_OPTIONS])
     parser.add_argument("--utterances", type=int, default=1_000_000)
     count, rows = parser.parse_args().utterances, []
     for layout, segmented in (("a file each", False), ("segments", True)):

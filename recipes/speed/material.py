@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from timing import OUTPUT_OPTIONS
 
 from gmmrec import read_data
 from gmmrec.audio.cutting import cut
@@ -18,9 +19,8 @@ RATE = 8000
 
 def read_arguments(description: str | None, **options: tuple[list[str], str]) -> argparse.Namespace:
     """The command line, with lists as name=(default, help), and WAV copies of the corpus as `train` and `test`."""
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description, parents=[OUTPUT_OPTIONS])
     parser.add_argument("corpus", type=Path, help="a folder with the data directories train and test")
-    parser.add_argument("--work", type=Path, default=Path("exp/speed"), help="default: %(default)s")
     for name, (default, text) in options.items():
         parser.add_argument(f"--{name}", nargs="+", default=default, help=f"{text} (default: {' '.join(default)})")
     arguments = parser.parse_args()

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 import parselmouth
-from timing import fastest, publish
+from timing import OUTPUT_OPTIONS, fastest, publish
 
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
@@ -12,7 +12,7 @@ from gmmrec.features.voice.analysis import track_voice
 
 RATE = 8000
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__, parents=[OUTPUT_OPTIONS])
 parser.add_argument("fda", type=Path, help="CORPORA/fda")
 arguments = parser.parse_args()
 

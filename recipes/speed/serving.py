@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import soundfile
-from timing import GMMREC, publish
+from timing import GMMREC, OUTPUT_OPTIONS, publish
 
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.synthesis import SyntheticSpeaker
@@ -112,7 +112,7 @@ def measure(address: str, pid: int, model: str, count: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, parents=[OUTPUT_OPTIONS])
     parser.add_argument("--model", default="default")
     parser.add_argument("--requests", type=int, default=2000)
     arguments = parser.parse_args()

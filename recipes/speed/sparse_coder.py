@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import sparse_encode
 from threadpoolctl import threadpool_limits
-from timing import fastest, publish
+from timing import OUTPUT_OPTIONS, fastest, publish
 
 from gmmrec import read_data
 from gmmrec.audio.noise import seeded
@@ -27,7 +27,7 @@ PENALTIES = [{"alpha": round(0.3 * 0.8**step, 4), "positive": True} for step in 
 PEERS = {"omp": [{"n_nonzero_coefs": count} for count in range(1, 17)], "lasso_lars": PENALTIES, "lasso_cd": PENALTIES}
 PROBED = 100  # Frames on which those settings are tried.
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__, parents=[OUTPUT_OPTIONS])
 parser.add_argument("data", type=Path, help="a data directory, such as CORPORA/saa/dev")
 parser.add_argument("--frames", type=int, default=1000, help="default: %(default)s")
 arguments = parser.parse_args()

@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common.recipe import write_section
+from common.recipe import output_options, output_path, write_section
 
 from gmmrec.formats.tables import markdown_table, plain_table
 from gmmrec.runtime.options import available_cores
 
 GMMREC = [sys.executable, "-m", "gmmrec"]
 RESULTS = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+OUTPUT_OPTIONS = output_options("speed")  # A parent of each script's command line.
 
 
 @dataclass(frozen=True)
@@ -85,4 +86,5 @@ def machine() -> str:
 def publish(title: str, method: str, header: Sequence[str], rows: Sequence[Sequence[Any]], notes: str = "") -> None:
     print(f"\n{title}\n\n{plain_table(header, rows)}\n\n{notes}".rstrip())
     script = f"`recipes/speed/{Path(sys.argv[0]).name}`"
-    write_section(RESULTS, title, f"{script} on {machine()}. {method}\n\n{markdown_table(header, rows)}\n\n{notes}")
+    page = output_path(OUTPUT_OPTIONS.parse_known_args()[0], RESULTS)
+    write_section(page, title, f"{script} on {machine()}. {method}\n\n{markdown_table(header, rows)}\n\n{notes}")

@@ -1,9 +1,6 @@
-"""Write RESULTS.md: python -m recipes.voice.results CORPORA [MUSIC]
+"""Measure the errors of pitch, voice activity detection and segmenting."""
 
-MUSIC is a folder of recorded music without singing.
-"""
-
-import sys
+import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +13,7 @@ from gmmrec.corpus.paths import audio_files
 from gmmrec.features.voice.analysis import track_voice
 from gmmrec.formats.tables import markdown_table
 from gmmrec.systems.base import Recogniser
-from recipes.common.recipe import write_section
+from recipes.common.recipe import output_options, output_path, write_section
 from recipes.voice import pitch
 from recipes.voice.conversations import join
 from recipes.voice.corpora import RATE, load, read
@@ -105,11 +102,16 @@ def segment_section(corpora: Path) -> Iterator[str]:
     yield markdown_table(["data", "pauses", "speech right", "whole utterances right", "pauses right", "baseline"], rows)
 
 
-def main(corpora: Path, music: Path | None = None) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, parents=[output_options("voice")])
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("music", type=Path, nargs="?", help="a folder of recorded music without singing")
+    given = parser.parse_args()
+    corpora, music = given.corpora, given.music
     sections = pitch_section(corpora), refusal_section(corpora), other_sound_section(music), segment_section(corpora)
     for title, *lines in sections:
-        write_section(Path(__file__).with_name("RESULTS.md"), title, "\n".join(lines))
+        write_section(output_path(given, Path(__file__).with_name("RESULTS.md")), title, "\n".join(lines))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

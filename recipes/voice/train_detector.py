@@ -3,7 +3,7 @@
 Its speech comes only from the two corpora that allow any use; everything else is synthesised.
 """
 
-import sys
+import argparse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from gmmrec.features.voice.analysis import track_voice, voice_and_traits
 from gmmrec.features.voice.spectra import SHIFT
 from gmmrec.features.voice.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
 from gmmrec.features.voice.traits import TRAITS
+from gmmrec.runtime.storage.files import replacing
+from recipes.common.recipe import output_options, output_path
 from recipes.voice.corpora import RATE, load
 from recipes.voice.sounds import SOUNDS, Random, at_level, between, random_channel, unit
 
@@ -127,12 +129,19 @@ def train(random: Random, clips: list[Clip]) -> Detector:
     return network
 
 
-def main(corpora: Path) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, parents=[output_options("voice")])
+    parser.add_argument("corpora", type=Path)
+    given = parser.parse_args()
     random = np.random.default_rng(0)
-    utterances = [samples for name in ("speechocean762", "cremad") for _, samples in load(corpora / name / "train")]
+    utterances = [
+        samples for name in ("speechocean762", "cremad") for _, samples in load(given.corpora / name / "train")
+    ]
     clips = [make_clip(random, utterances) for _ in range(CLIPS)]
-    np.savez(WEIGHTS_FILE, **train(random, [clip for clip in clips if len(clip.traits)])._asdict())
+    network = train(random, [clip for clip in clips if len(clip.traits)])
+    with replacing(output_path(given, WEIGHTS_FILE)) as stream:
+        np.savez(stream, **network._asdict())
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()
