@@ -22,14 +22,18 @@ def require_torch(purpose: str) -> None:
         ) from None
 
 
+def check_device_name(name: str) -> None:
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", name):
+        raise UsageError(f"unknown device {name!r}: choose auto, cpu, cuda or cuda:N")
+
+
 def choose_device(name: str) -> Any:
     """The torch.device that `--device NAME` means."""
     import torch
 
+    check_device_name(name)
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
-        raise UsageError(f"unknown device {name!r}: choose auto, cpu, cuda or cuda:N")
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
         raise UsageError(f"there is no device {name}: PyTorch sees {count} CUDA devices. Use --device cpu")

@@ -1,4 +1,4 @@
-"""What holds without PyTorch. The encoder itself is tested in tests/torch_extra."""
+"""What holds without the extra `accurate`."""
 
 import sys
 
@@ -47,14 +47,14 @@ def test_silence_has_no_windows(length):
     assert windows(np.zeros(length, np.float32)) == []
 
 
-@pytest.mark.parametrize("setting", [{"rate": 44100}, {"layers": ()}, {"layers": (-1, 2)}])
+@pytest.mark.parametrize("setting", [{"rate": 44100}, {"layers": ()}, {"layers": (-1, 2)}, {"checksum": "../x"}])
 def test_impossible_settings_are_refused(setting):
     with pytest.raises(UsageError, match=next(iter(setting))):
         EncoderFrontEnd(**setting)
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(cli, voices, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
     training = ["train", voices / "train", "--task", "age", "--system", "encoder", "-o", tmp_path / "model"]
     for command in (training, ["predict", voices / "test", "--model", "accurate", "--no-cache"]):
-        assert cli(*command, status=1).stderr.count("pip install '.[torch]'") == 1
+        assert cli(*command, status=1).stderr.count("pip install '.[accurate]'") == 1

@@ -1,0 +1,1 @@
+"""The kinds of encoder that gmmrec can run, each written once."""
