@@ -9,6 +9,7 @@ from gmmrec.cli.options import (
     channel_option,
     feats_option,
     output_option,
+    predictions_option,
     runtime_options,
     settings_option,
 )
@@ -39,6 +40,7 @@ from gmmrec.cli.options import (
 @click.option("--allow-seen-speakers", is_flag=True, help="Accept test speakers whose ids are also in train or dev.")
 @output_option("FOLDER", "For the tables, the report and the models. A rerun goes on from what it holds.")
 @click.option("--plot-format", "plots", type=PLOT_FORMATS, help="Also save the report's plots, in FOLDER/plots.")
+@predictions_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @channel_option
 @feats_option
@@ -46,10 +48,12 @@ from gmmrec.cli.options import (
 @runtime_options
 def command(
     data: tuple[str, ...], tasks: tuple[str, ...], systems: tuple[str, ...], snrs: tuple[str, ...], priors: str | None,
-    output: Path, as_json: bool, settings: dict[str, Any], runtime: dict[str, Any], **plan: Any,
+    output: Path, predictions: Path | None, as_json: bool, settings: dict[str, Any], runtime: dict[str, Any],
+    **plan: Any,
 ) -> None:  # fmt: skip
     """Compare systems over tasks, test sets and noise levels."""
     from gmmrec.evaluation.benchmark import DEFAULT_SYSTEMS, benchmark
+    from gmmrec.evaluation.predictions import write_predictions
 
     settings |= {"priors": priors} if priors else {}
     levels = ",".join(snrs).split(",")
@@ -58,6 +62,9 @@ def command(
     )
     click.echo(json.dumps(done.result, indent=2) if as_json else done)
     click.echo(f"wrote {output / 'benchmark'}.md, .csv, .json and .html", err=True)
+    if predictions:
+        write_predictions(predictions, done.predictions())
+        click.echo(f"wrote {predictions}", err=True)
     if done.failed:
         raise click.ClickException(
             f"{len(done.failed)} of {len(done.result['cells'])} cells failed; a rerun tries them again"

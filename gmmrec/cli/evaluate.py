@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import FILE, FOLDER, PLOT_FORMATS, channel_option, feats_option, runtime_options
+from gmmrec.cli.options import (
+    FILE,
+    FOLDER,
+    PLOT_FORMATS,
+    channel_option,
+    feats_option,
+    predictions_option,
+    runtime_options,
+    spare_other_kinds,
+)
 
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
@@ -22,19 +31,24 @@ def _read_levels(context: click.Context, parameter: click.Parameter, text: str) 
         raise click.BadParameter(f"expected ratios in dB such as 20,10,0, or none; got {text!r}") from None
 
 
-def _spare_other_files(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
-    """With the report's name forgotten, the next argument would be taken for it: the model, or a list."""
-    if path and path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{path} exists and is not an .html file, so it is left as it is")
-    return path
-
-
 @click.command("evaluate")
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--by", multiple=True, metavar="LABEL",
+    help="Every figure by group too: gender, decade, duration, directory, speaker, or X for spk2X or utt2X.",
+)  # fmt: skip
+@click.option("--at-least", multiple=True, type=float, metavar="AGE", help="Judge the decision: this age or more?")
+@click.option(
+    "--false-alarm-rate", "false_alarm_rates", multiple=True, type=float, default=[0.05], show_default=True,
+    metavar="SHARE", help="Give each decision's threshold for this share of wrong yeses.",
+)  # fmt: skip
+@predictions_option
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--hresults", is_flag=True, help="Print the summary of HTK's HResults -p instead.")
-@click.option("--report", type=FILE, metavar="FILE.html", callback=_spare_other_files, help="Also write a report.")
+@click.option(
+    "--report", type=FILE, metavar="FILE.html", callback=spare_other_kinds(".html", ".htm"), help="Also write a report."
+)
 @click.option("--plots", type=FOLDER, metavar="FOLDER", help="Save its plots here.")
 @click.option("--plot-format", type=PLOT_FORMATS, default="pdf", show_default=True)
 @click.option(
@@ -48,7 +62,7 @@ def _spare_other_files(context: click.Context, parameter: click.Parameter, path:
 @runtime_options
 def command(
     model: str, data: tuple[str, ...], as_json: bool, hresults: bool, report: Path | None, plots: Path | None,
-    plot_format: str, noise_levels: list[float], runtime: dict[str, Any], **choices: Any,
+    plot_format: str, noise_levels: list[float], predictions: Path | None, runtime: dict[str, Any], **choices: Any,
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
     from gmmrec.api.evaluation import evaluate
@@ -64,12 +78,17 @@ def command(
         click.echo(format_hresults(loaded.task.labels, evaluation.per_utterance.confusion, " ".join(data), model))
     else:
         click.echo(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
+    if predictions:
+        from gmmrec.evaluation.predictions import write_predictions
+
+        write_predictions(predictions, evaluation.predictions())
+        logger.info("wrote %s", predictions)
     if report or plots:
         from gmmrec.evaluation.report.evaluations import write_report
 
         runs = [evaluation, *_at_other_levels(evaluation, noise_levels, runtime)]
         title = f"{Path(model).name} on {', '.join('/'.join(Path(name).absolute().parts[-2:]) for name in data)}"
-        write_report(report, runs, title, plots=plots, plot_format=plot_format)
+        write_report(report, {Path(model).name: runs}, title, plots=plots, plot_format=plot_format)
         logger.info("wrote %s", " and ".join(str(path) for path in (report, plots) if path))
     if evaluation.trial.failures:
         raise click.ClickException(f"{len(evaluation.trial.failures)} utterances could not be read")

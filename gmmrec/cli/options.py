@@ -65,6 +65,23 @@ def spare_other_files(model: Path) -> None:
         raise click.UsageError(f"{model} exists and is not a gmmrec model, so it is left as it is")
 
 
+def spare_other_kinds(*suffixes: str) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """For an option that names a file to write. With the name forgotten, the next argument would be taken for it."""
+
+    def check(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.is_file() and path.stat().st_size and path.suffix.lower() not in suffixes:
+            raise click.BadParameter(f"{path} exists and does not end in {suffixes[0]}, so it is left as it is")
+        return path
+
+    return check
+
+
+predictions_option = click.option(
+    "--predictions", type=FILE, metavar="FILE.csv", callback=spare_other_kinds(".csv"),
+    help="Write a row for each utterance, with its file, speaker, labels and answer.",
+)  # fmt: skip
+
+
 def runtime_options(function: Callable[..., None]) -> Callable[..., None]:
     """Add the options of `Runtime`, and pass those that were given as the dict `runtime`."""
 

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Outcomes:
     probabilities: np.ndarray | None  # (N, C)
     genders: np.ndarray | None  # (N, 2)
     ages: np.ndarray | None  # (N, 3) low, estimate, high
+    at_least: np.ndarray | None = None  # (N, K) the probability of each age of `Trial.at_least`, or more
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,16 @@ class Trial:
     baseline: Baseline
     failures: dict[str, str]  # Unreadable utterances by id. They count in no figure.
     listed: list[Utterance]  # The rows of `utterances`, for their other labels.
+    unreadable: list[Utterance] = field(default_factory=list)
+    at_least: tuple[float, ...] = ()
 
 
 def run_trial(
-    model: Model, utterances: Sequence[Utterance], runtime: Runtime, allow_seen_speakers: bool = False
+    model: Model,
+    utterances: Sequence[Utterance],
+    runtime: Runtime,
+    allow_seen_speakers: bool = False,
+    at_least: tuple[float, ...] = (),
 ) -> Trial:
     speakers = {utterance.speaker for utterance in utterances}
     if (seen := _seen(model, speakers)) and not allow_seen_speakers:
@@ -75,11 +82,13 @@ def run_trial(
         raise DataError(f"none of the {len(utterances)} utterances could be read")
     pool_names = [utterances[row].speaker for row in np.unique(pools, return_index=True)[1]]
     return Trial(
-        _outcomes(model, baseline, singly, [utterance.id for utterance in utterances], targets),
-        _outcomes(model, baseline, pooled, pool_names, pool_targets),
+        _outcomes(model, baseline, singly, [utterance.id for utterance in utterances], targets, at_least),
+        _outcomes(model, baseline, pooled, pool_names, pool_targets, at_least),
         baseline,
         failures,
         [utterance for utterance in utterances if utterance.id not in failures],
+        [utterance for utterance in utterances if utterance.id in failures],
+        at_least,
     )
 
 
@@ -90,12 +99,15 @@ def _seen(model: Model, speakers: set[str]) -> list[str]:
     return sorted(name for name in speakers if known.intersection(aliases[name]))
 
 
-def _outcomes(model: Model, baseline: Baseline, parts: list[Scored], ids: list[str], targets: Targets) -> Outcomes:
+def _outcomes(
+    model: Model, baseline: Baseline, parts: list[Scored], ids: list[str], targets: Targets, at_least: tuple[float, ...]
+) -> Outcomes:
     count, task = len(ids), model.task
     statuses, has_frames, seconds = np.full(count, ERROR, object), np.zeros(count, bool), np.zeros(count)
     probabilities = np.tile(np.eye(len(task.groups))[baseline.label or 0], (count, 1)) if task.groups else None
     genders = np.tile(np.eye(2)[baseline.gender or 0], (count, 1)) if task.knows_gender else None
     ages = np.full((count, 3), baseline.age) if task.knows_age else None
+    tails = np.tile([float((baseline.age or 0) >= years) for years in at_least], (count, 1)) if at_least else None
     for part in parts:
         statuses[part.numbers], seconds[part.numbers] = part.statuses(model.recogniser), part.inventory.seconds
         if part.scores:
@@ -108,8 +120,10 @@ def _outcomes(model: Model, baseline: Baseline, parts: list[Scored], ids: list[s
             ):
                 if table is not None:
                     table[rows] = values
+            if tails is not None:
+                tails[rows] = np.column_stack([estimates.at_least(years) for years in at_least])
     kept = np.flatnonzero(statuses != ERROR)
-    tables = (None if table is None else table[kept] for table in (probabilities, genders, ages))
+    tables = (None if table is None else table[kept] for table in (probabilities, genders, ages, tails))
     return Outcomes(
         [ids[row] for row in kept], targets[kept], statuses[kept].tolist(), has_frames[kept], seconds[kept], *tables
     )

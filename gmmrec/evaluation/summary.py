@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,11 @@ import numpy as np
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
 from gmmrec.evaluation.ages import age_errors, bounded, coverage, ranged
+from gmmrec.evaluation.decisions import FALSE_ALARM_RATES, Decision, detections
+from gmmrec.evaluation.groups import Members, groups
 from gmmrec.evaluation.metrics import Bootstrap, Figure, figure_of
 from gmmrec.evaluation.outcomes import Outcomes, Trial
+from gmmrec.evaluation.predictions import Row, prediction_rows
 from gmmrec.evaluation.text import evaluation_text
 from gmmrec.inference.scoring import NO_SPEECH, TOO_SHORT
 from gmmrec.model.model import Model
@@ -28,9 +31,28 @@ class Summary:
     figures: dict[str, Figure]
     recall: dict[str, Figure] = field(default_factory=dict)  # Of the classes that occur.
     confusion: list[list[int]] = field(default_factory=list)  # Rows are true classes, columns answers.
+    decisions: dict[str, Decision] = field(default_factory=dict)  # By what a yes says.
 
     def __getitem__(self, name: str) -> Figure:
         return self.figures[name]
+
+    def as_json(self) -> dict[str, Any]:
+        tree = to_tree(self)
+        count, figures = tree.pop("count"), tree.pop("figures")
+        return {"count": count, **figures, **{name: part for name, part in tree.items() if part}}
+
+
+@dataclass(frozen=True)
+class GroupSummary:
+    """`per_speaker` is None for a label that varies within a speaker, as duration does."""
+
+    speakers: int
+    per_utterance: Summary
+    per_speaker: Summary | None
+
+    def as_json(self) -> dict[str, Any]:
+        pooled = self.per_speaker and self.per_speaker.as_json()
+        return {"speakers": self.speakers, "per_utterance": self.per_utterance.as_json(), "per_speaker": pooled}
 
 
 def summarise(task: Task, outcomes: Outcomes, baseline: Baseline, among: np.ndarray | None = None) -> Summary:
@@ -90,6 +112,9 @@ def _age_figures(bootstrap: Bootstrap, targets: Targets, ages: np.ndarray, media
         name: bootstrap.mean(errors, among, baseline=float(plain[name][0][among].mean()) if plain else None)
         for name, (errors, among) in age_errors(targets, ages[:, 1]).items()
     }
+    if targets.exact.any():
+        offset = None if median is None else median - float(targets.ages[targets.exact].mean())
+        figures["age_bias"] = bootstrap.mean(ages[:, 1] - targets.ages, targets.exact, baseline=offset)
     for name, among in (("interval_coverage", targets.exact), ("range_coverage", bounded(targets))):
         if among.any():
             figures[name] = bootstrap.mean(coverage(targets, ages), among, share=True)
@@ -105,14 +130,41 @@ class Evaluation:
     model: Model
     trial: Trial
     snr_db: float | None = None
+    by_labels: tuple[str, ...] = ()
+    false_alarm_rates: tuple[float, ...] = FALSE_ALARM_RATES
 
     @cached_property
     def per_utterance(self) -> Summary:
-        return summarise(self.model.task, self.trial.utterances, self.trial.baseline)
+        return self._summary(self.trial.utterances)
 
     @cached_property
     def per_speaker(self) -> Summary:
-        return summarise(self.model.task, self.trial.speakers, self.trial.baseline)
+        return self._summary(self.trial.speakers)
+
+    @cached_property
+    def by(self) -> dict[str, dict[str, GroupSummary]]:
+        """For each label of `evaluate(by=...)`, its groups: `evaluation.by["gender"]["female"].per_speaker`."""
+        return {
+            key: {name: self._group(members) for name, members in groups(key, self.trial).items()}
+            for key in self.by_labels
+        }
+
+    def predictions(self) -> list[Row]:
+        """A dict for each utterance, with its file, speaker, labels and answer: ready for `pandas.DataFrame`."""
+        return prediction_rows(self.model.task, self.trial)
+
+    def _summary(self, outcomes: Outcomes, among: np.ndarray | None = None) -> Summary:
+        found = detections(self.model.task, outcomes, self.trial.at_least, among)
+        decisions = {name: detection.judge(self.false_alarm_rates) for name, detection in found.items()}
+        return replace(summarise(self.model.task, outcomes, self.trial.baseline, among), decisions=decisions)
+
+    def _group(self, members: Members) -> GroupSummary:
+        singly, pooled = self.trial.utterances, self.trial.speakers
+        return GroupSummary(
+            len(np.unique(singly.targets.speakers[members.utterances])),
+            self._summary(singly, members.utterances),
+            None if members.speakers is None else self._summary(pooled, members.speakers),
+        )
 
     @property
     def counts(self) -> dict[str, int]:
@@ -129,14 +181,6 @@ class Evaluation:
         }
 
     def as_json(self) -> dict[str, Any]:
-        def flat(summary: Summary) -> dict[str, Any]:
-            tree = to_tree(summary)
-            return {
-                "count": tree.pop("count"),
-                **tree.pop("figures"),
-                **{name: part for name, part in tree.items() if part},
-            }
-
         task = self.model.task
         return {
             "system": self.model.recogniser.tag,
@@ -144,8 +188,9 @@ class Evaluation:
             "labels": [] if task.years else task.labels,
             "snr_db": self.snr_db,
             "counts": self.counts,
-            "per_utterance": flat(self.per_utterance),
-            "per_speaker": flat(self.per_speaker),
+            "per_utterance": self.per_utterance.as_json(),
+            "per_speaker": self.per_speaker.as_json(),
+            "by": {key: {name: each.as_json() for name, each in found.items()} for key, found in self.by.items()},
             "failures": self.trial.failures,
         }
 

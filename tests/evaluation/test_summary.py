@@ -33,6 +33,7 @@ def test_a_worked_example():
         "two_level_deviation": (1 / 5, 1 / 5),
         "mean_deviation": ((0.5 + 37.5 + 20.5 + 2.5) / 4, 15),  # The range 20-29 has figures of its own.
         "age_mae": ((5 + 20 + 10 + 10) / 4, 15),
+        "age_bias": ((5 + 20 - 10 - 10) / 4, -10),
         "range_distance": (0, 1),
         "range_middle_mae": (0.5, 5.5),
         "range_coverage": (1, None),

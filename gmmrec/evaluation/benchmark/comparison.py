@@ -3,8 +3,9 @@
 import contextlib
 import logging
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from gmmrec.evaluation.benchmark.plan import (
 from gmmrec.evaluation.benchmark.ranking import Cell, overall_ranking, rank_contest
 from gmmrec.evaluation.benchmark.runs import TaskRuns
 from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_results
+from gmmrec.evaluation.predictions import Row
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
 from gmmrec.runtime.options import Runtime
@@ -43,6 +45,7 @@ class Benchmark:
     """`print` it for the tables, or look figures up: `benchmark.cell("svm", "gender")["per_speaker"]["accuracy"]`."""
 
     result: dict[str, Any]  # As in benchmark.json.
+    _rows: Sequence[Callable[[], list[Row]]] = ()  # For each cell; they are made only when asked for.
 
     @property
     def failed(self) -> list[Cell]:
@@ -52,6 +55,15 @@ class Benchmark:
         """By default on the first test set, and clean. Raises KeyError if there is no such cell."""
         cells = {(cell["system"], cell["task"], cell["test"], cell["snr_db"]): cell for cell in self.result["cells"]}
         return cells[system, task, test or self.result["tests"][0], snr]
+
+    def predictions(self) -> list[Row]:
+        """A dict for each utterance of each cell, from the model that did not train on it: for `pandas.DataFrame`."""
+        return [
+            {key: cell[key] for key in ("system", "task", "test", "snr_db")} | row
+            for cell, rows in zip(self.result["cells"], self._rows, strict=True)
+            if "error" not in cell
+            for row in rows()
+        ]
 
     def __repr__(self) -> str:
         return benchmark_text(self.result)
@@ -108,6 +120,7 @@ def benchmark(
     corpora.require_apart(plans[0], allow_seen_speakers)
 
     cells: list[Cell] = []
+    rows: list[Callable[[], list[Row]]] = []
     with tempfile.TemporaryDirectory() if output is None else contextlib.nullcontext(output) as folder:
         stages = Stages(Path(folder) / "work", options)
         stages.folder.mkdir(parents=True, exist_ok=True)
@@ -116,6 +129,7 @@ def benchmark(
             for name in corpora.test_names:
                 for effect in conditions.values():
                     cells += _contest(runs, field, name, effect, AGE_ERRORS if task.years else [rank_by])
+                    rows += [partial(runs.predictions, system, name, effect) for system in field]
     source = ", ".join(Path(path).name for path in several(noise)) or "white"
     result = {
         "version": gmmrec.__version__,
@@ -133,7 +147,7 @@ def benchmark(
     result["notes"] = list(_notes(result, options, fused=len(field) > len(entrants), seen=allow_seen_speakers))
     if output is not None:
         write_results(result, Path(output), plots)
-    return Benchmark(result)
+    return Benchmark(result, rows)
 
 
 def _contest(

@@ -17,6 +17,7 @@ from gmmrec.errors import DataError
 from gmmrec.evaluation.benchmark.answers import Answers, Fusion
 from gmmrec.evaluation.benchmark.plan import Entrant, Fused, Split
 from gmmrec.evaluation.outcomes import run_trial
+from gmmrec.evaluation.predictions import Row, prediction_rows
 from gmmrec.evaluation.stages import Stage, Stages, data_key
 from gmmrec.features.store.extraction import Extraction
 from gmmrec.features.store.frames import FeatureStore
@@ -54,6 +55,14 @@ class TaskRuns:
         if not parts:
             raise DataError(f"no utterance of {test} belongs to a class of {self.task.name}")
         return Answers.join(parts)
+
+    def predictions(self, system: Entrant | Fused, test: str, noise: AddedNoise | None) -> list[Row]:
+        """The rows of `answers`, each with the number of the fold that it was tested in."""
+        answers = self.answers(system, test, noise)
+        folds = {u.id: (number + 1, u) for number in self._serving(test) for u in self.splits[number].tests[test]}
+        listed, unreadable = ([folds[key][1] for key in keys] for keys in (answers.utterances.ids, answers.failures))
+        rows = prediction_rows(self.task, replace(answers.trial, listed=listed, unreadable=unreadable))
+        return [{"fold": folds[row["id"]][0], **row} for row in rows]
 
     def model(self, system: Entrant | Fused, test: str) -> Model:
         return self._stage(_members(system)[0], self._serving(test)[0]).model

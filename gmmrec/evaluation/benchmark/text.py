@@ -1,24 +1,18 @@
 """A benchmark's result as tables: for the terminal, Markdown, CSV and the HTML report."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from gmmrec.evaluation.benchmark.ranking import COSTS, LEVELS
-from gmmrec.evaluation.text import METRICS, amount, with_interval
+from gmmrec.evaluation.text import METRICS, Table, amount, with_interval
 from gmmrec.formats.tables import csv_line, markdown_table, markdown_text, plain_table, printable
 from gmmrec.runtime.storage.files import write_text
 
 COST_TITLES = ("training", "scoring", "model")
 
 Result = Mapping[str, Any]
-
-
-class Table(NamedTuple):
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
 
 
 def ranking_table(result: Result) -> Table:

@@ -109,10 +109,17 @@ def _curve(results: Mapping[float | None, Result], metric: str) -> dict[float | 
 
 
 def figure_cell(figure: Mapping[str, Any] | None, share: bool) -> Content:
-    if figure is None:
-        return ""
-    value = amount(figure["value"], share)
-    return tag("span", value, tag("small", with_interval(figure, share).removeprefix(value)))
+    return _with_small_interval(with_interval(figure, share))
+
+
+def figure_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Element:
+    """A table as the terminal shows it, with smaller intervals."""
+    return table([*map(capital, header)], ([first, *map(_with_small_interval, rest)] for first, *rest in rows))
+
+
+def _with_small_interval(text: str) -> Content:
+    value, bracket, interval = text.partition(" (")
+    return tag("span", value, tag("small", bracket + interval)) if bracket else text
 
 
 def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:

@@ -11,7 +11,7 @@ from gmmrec.corpus.labels import parse_age
 from gmmrec.corpus.targets import read_labels
 from gmmrec.errors import UsageError
 from gmmrec.evaluation.meanings import GENDER_NAMES, meaning
-from gmmrec.evaluation.report.comparison import comparison, figure_cell, noise_blocks
+from gmmrec.evaluation.report.comparison import comparison, figure_cell, figure_table, noise_blocks
 from gmmrec.evaluation.report.page import Chapter, Content, PathLike, Section, capital, table, tag, write_page
 from gmmrec.evaluation.report.plots.outcomes import (
     ages_plot,
@@ -23,7 +23,7 @@ from gmmrec.evaluation.report.plots.outcomes import (
 from gmmrec.evaluation.report.plots.plot import Plot, main_metrics
 from gmmrec.evaluation.report.plots.training import training_plot
 from gmmrec.evaluation.summary import Evaluation, Summary, summarise
-from gmmrec.evaluation.text import METRICS, amount, figure_rows, footnotes, with_interval
+from gmmrec.evaluation.text import FIGURE_TITLES, METRICS, amount, figure_cells, footnotes, with_interval
 
 LISTED_UTTERANCES = 20
 _HEADLINES = ("accuracy", "age_mae", "gender_accuracy", "mean_recall", "interval_coverage")
@@ -75,7 +75,7 @@ def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> 
         Section("Where the errors are", _breakdown(evaluation)),
         Section("Against noise", noise),
         Section("Training", [training] if training else []),
-        Section("All figures", [_figures(result), tag("p.note", " ".join(footnotes(counts)))]),
+        Section("All figures", [_figures(result), tag("p.note", " ".join(footnotes(result)))]),
         Section("The worst errors", _worst(evaluation)),
         Section("Unreadable utterances", _unreadable(evaluation.trial.failures)),
         Section("The model", _model(evaluation.model.info())),
@@ -107,14 +107,8 @@ def _terms(*lines: tuple[str, str]) -> Element:
 
 
 def _figures(result: Mapping[str, Any]) -> Element:
-    cells = (
-        [
-            capital(title),
-            *(cell for figure in pair for cell in (figure_cell(figure, share), amount(figure["baseline"], share))),
-        ]
-        for title, share, pair in figure_rows(result)
-    )
-    return table(["Figure", "Per utterance", "Baseline", "Per speaker", "Baseline"], cells)
+    rows = [[capital(title), *cells] for title, cells in figure_cells(result).items()]
+    return figure_table(["figure", *FIGURE_TITLES], rows)
 
 
 def _answers(evaluation: Evaluation) -> list[Element | Plot]:

@@ -1,0 +1,68 @@
+"""A row for each utterance of a test set: its file, speaker and labels beside the answer that was counted."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from gmmrec.corpus.labels import GENDERS, PARSERS
+from gmmrec.corpus.targets import read_labels
+from gmmrec.corpus.task import Task
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.evaluation.groups import label_keys
+from gmmrec.evaluation.outcomes import Outcomes, Trial
+from gmmrec.formats.tables import csv_lines
+from gmmrec.inference.scoring import ERROR
+from gmmrec.runtime.storage.files import write_text
+
+Row = dict[str, Any]
+
+
+def prediction_rows(task: Task, trial: Trial) -> list[Row]:
+    """All rows have the same keys. Those of unreadable utterances come last, with no answer."""
+    utterances = [*trial.listed, *trial.unreadable]
+    rows = [_origin(utterance) for utterance in utterances]
+    for key in label_keys(utterances):
+        # Gender and age as the figures read them, or as they were written if that fails.
+        parsed, texts = (read_labels(utterances, key, parse, None) for parse in (PARSERS.get(key, str), str))
+        for row, value, text in zip(rows, parsed, texts, strict=True):
+            row[f"true_{key}"] = value.low if key == "age" and value and value.exact else text and str(value or text)
+    answers = list(_answers(task, trial.utterances, trial.at_least))
+    blank = dict.fromkeys(answers[0]) | {"status": ERROR}
+    answers += [blank | {"message": trial.failures[utterance.id]} for utterance in trial.unreadable]
+    return [row | answer for row, answer in zip(rows, answers, strict=True)]
+
+
+def write_predictions(path: Path, rows: Sequence[Row]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in csv_lines(rows)))
+
+
+def _origin(utterance: Utterance) -> Row:
+    return {
+        "id": utterance.id,
+        "file": str(utterance.audio or utterance.features),
+        "channel": utterance.audio and utterance.audio.channel,
+        "start": utterance.start,
+        "end": utterance.end,
+        "speaker": utterance.speaker,
+        "directory": str(utterance.labels),
+    }
+
+
+def _answers(task: Task, outcomes: Outcomes, at_least: Sequence[float]) -> Iterator[Row]:
+    """Under the names that `predict` uses. Probabilities are not rounded, since thresholds lie between them."""
+    labels = task.labels
+    for row, status in enumerate(outcomes.statuses):
+        answer: Row = {"status": status, "seconds": round(float(outcomes.seconds[row]), 3)}
+        if outcomes.probabilities is not None and not task.years:
+            shares = outcomes.probabilities[row]
+            answer |= {"true_label": labels[outcomes.targets.classes[row]], "label": labels[shares.argmax()]}
+            answer |= {f"probability_{label}": share for label, share in zip(labels, shares.tolist(), strict=True)}
+        if outcomes.genders is not None:
+            shares = outcomes.genders[row]
+            answer |= {"gender": GENDERS[shares.argmax()], "gender_probability": float(shares.max())}
+        if outcomes.ages is not None:
+            low, age, high = outcomes.ages[row].round(3).tolist()
+            answer |= {"age": age, "age_low": low, "age_high": high}
+        if outcomes.at_least is not None:
+            answer |= zip((f"at_least_{years:g}" for years in at_least), outcomes.at_least[row].tolist(), strict=True)
+        yield answer | {"message": None if outcomes.has_frames[row] else "no frames: this is the baseline's answer"}
