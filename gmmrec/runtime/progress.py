@@ -11,8 +11,12 @@ Item = TypeVar("Item")
 _SHOWN = ContextVar("progress", default=True)
 
 
+def bars_are_shown() -> bool:
+    return _SHOWN.get() and (_in_notebook() or (sys.stderr is not None and sys.stderr.isatty()))
+
+
 def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
-    if not (_SHOWN.get() and (_in_notebook() or (sys.stderr is not None and sys.stderr.isatty()))):
+    if not bars_are_shown():
         return items
     from tqdm import tqdm  # Not tqdm.auto, which warns in a notebook that lacks ipywidgets.
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from gmmrec.audio.sources import digest
-from gmmrec.errors import ModelError, UsageError
+from gmmrec.errors import GmmrecError, ModelError, UsageError
 from gmmrec.features.encoder.networks.base import GraphNetwork, Network
 from gmmrec.features.encoder.networks.w2v_bert import W2vBert
 from gmmrec.features.encoder.networks.whisper import Whisper
 from gmmrec.features.encoder.tensors import Tensors
+from gmmrec.features.torch_extra import require_torch
 from gmmrec.runtime.storage.files import replacing
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -50,6 +51,8 @@ def read_network(config: Path) -> Network:
         fields = dict(json.loads(config.read_bytes()))
         if (kind := fields.get("model_type")) not in _NETWORKS:
             raise ModelError(f"{config}: expected a speech encoder ({', '.join(_NETWORKS)}), got model_type {kind}")
+        if kind in _WAV2VEC2_TYPES:
+            require_torch(f"an encoder of the type {kind}")
         return _NETWORKS[kind](fields)
     except (ValueError, TypeError) as error:
         raise ModelError(f"{config}: not the configuration of an encoder that gmmrec runs: {error}") from None
@@ -87,10 +90,10 @@ class Checkpoint:
 
     @contextlib.contextmanager
     def reporting_damage(self) -> Iterator[None]:
-        """ONNX Runtime and safetensors raise classes of their own, with no common base."""
+        """Around work on the weights. ONNX Runtime and safetensors raise classes with no base but Exception."""
         try:
             yield
-        except (ModelError, UsageError, MemoryError, OSError):
+        except (GmmrecError, MemoryError, OSError):
             raise
         except Exception as error:
             cause = f"it has no tensor {error}" if isinstance(error, KeyError) else str(error).strip()

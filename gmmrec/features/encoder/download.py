@@ -2,8 +2,8 @@
 
 import errno
 import os
+import re
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +13,7 @@ from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_st
 from tqdm import tqdm
 
 from gmmrec.features.encoder.tensors import Span
+from gmmrec.runtime.progress import bars_are_shown
 
 _ATTEMPTS = 3  # In a row, with no byte gained.
 
@@ -25,7 +26,14 @@ class RemoteFile:
     def __init__(self, repository: str, file: str, commit: str) -> None:
         self._url = hf_hub_url(repository, file, revision=commit)
         facts = get_hf_file_metadata(self._url)
-        self.size, self.sha256 = facts.size or 0, facts.etag or ""  # The hub tags a large file with its SHA-256.
+        self.size, self._tag = facts.size or 0, facts.etag or ""
+
+    @property
+    def sha256(self) -> str:
+        """The hub tags a large file with it."""
+        if not re.fullmatch(r"[0-9a-f]{64}", self._tag):
+            raise ConnectionError("the server gives no SHA-256 to check it by")
+        return self._tag
 
     def read(self, span: Span) -> bytes:
         return b"".join(self._blocks(span))
@@ -50,7 +58,7 @@ class RemoteFile:
 
     def _append(self, file: BinaryIO, start: int, spans: Sequence[Span], total: int) -> Exception | None:
         """Raises the disk's errors, and returns the network's."""
-        hidden = sys.stderr is None or not sys.stderr.isatty()
+        hidden = not bars_are_shown()
         with tqdm(None, "encoder", total, False, initial=file.tell(), unit="B", unit_scale=True, disable=hidden) as bar:
             for first, last in spans:
                 for block in self._persistently((first + file.tell() - start, last)):

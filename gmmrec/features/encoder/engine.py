@@ -3,17 +3,20 @@
 import contextlib
 import logging
 import os
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gmmrec.errors import UsageError
+from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.features.encoder.checkpoint import Checkpoint, kept_folder
 from gmmrec.features.encoder.networks.base import GraphNetwork
 from gmmrec.features.encoder.tensors import Tensors
 from gmmrec.features.torch_extra import check_device_name
+from gmmrec.runtime.storage.files import write_text
 
 if TYPE_CHECKING:
     from gmmrec.features.encoder.graph import Graph, Precision
@@ -59,8 +62,10 @@ class Engine:
 
 def _onnxruntime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Its official builds report to Microsoft unless told not to.
-    import onnxruntime
-
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise GmmrecError(f"onnxruntime is installed but does not load ({error}). Install it again") from None
     return onnxruntime
 
 
@@ -72,27 +77,42 @@ def _open(name: str, build: Callable[[], "Graph"], gpu: int | None = None, widen
     options.log_severity_level = 4  # Errors arrive as exceptions.
     options.add_session_config_entry("session.x64quantprecision", str(int(widen)))
     providers = [_CPU] if gpu is None else [(_CUDA, {"device_id": gpu}), _CPU]
+    return onnxruntime.InferenceSession(_kept_graph(name, build), options, providers, enable_fallback=False)
+
+
+def _kept_graph(name: str, build: Callable[[], "Graph"]) -> str | bytes:
+    """Its path, or the graph itself if it cannot be kept. One that does not match its CRC is built again."""
     path = kept_folder() / "graphs" / f"{name}-{_GRAPH_VERSION}.onnx"
-    if path.exists():
-        with contextlib.suppress(Exception):  # A damaged graph is built again.
-            return onnxruntime.InferenceSession(str(path), options, providers, enable_fallback=False)
+    tensors, seal = path.with_suffix(".tensors"), path.with_suffix(".crc")
+    with contextlib.suppress(OSError):
+        if seal.read_bytes() == _crc(path, tensors).encode():
+            return str(path)
     graph = build()
     try:
-        graph.save(path)
+        graph.save(path, tensors)
+        write_text(seal, _crc(path, tensors))
     except OSError as error:
         message = "the encoder's graph cannot be kept in %s (%s), so every run builds it anew; HF_HOME moves it"
         logger.warning(message, path.parent, error.strerror)
-        return onnxruntime.InferenceSession(graph.serialised(), options, providers, enable_fallback=False)
-    del graph
-    return onnxruntime.InferenceSession(str(path), options, providers, enable_fallback=False)
+        return graph.serialised()
+    return str(path)
+
+
+def _crc(*paths: Path) -> str:
+    total = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 18):
+                total = zlib.crc32(block, total)
+    return f"{total:08x}"
 
 
 def _probe() -> "Graph":
     """The sum of 64 inputs, as an integer layer with the largest weights."""
     from gmmrec.features.encoder.graph import Graph
 
-    graph = Graph({}.__getitem__, "integer", 127)
-    graph.output(graph.linear(graph.input, np.ones((16, 64), np.float32)), "sum")
+    graph = Graph(lambda name: np.ones((16, 64), np.float32), "integer", 127)
+    graph.output(graph.linear(graph.input, graph.tensor("weight")), "sum")
     return graph
 
 

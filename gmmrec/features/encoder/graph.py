@@ -98,9 +98,9 @@ class Graph:
     def serialised(self) -> bytes:
         return self._model([numpy_helper.from_array(array, name) for name, array in self._constants.items()])
 
-    def save(self, path: Path) -> None:
-        """The graph appears last and whole, so where it exists its tensors do."""
-        tensors, beside = [], path.with_suffix(".tensors")
+    def save(self, path: Path, beside: Path) -> None:
+        """`beside`, in the same folder, takes the large tensors."""
+        tensors = []
         with replacing(beside) as file:
             for name, array in self._constants.items():
                 if array.nbytes <= _INLINE_BYTES:

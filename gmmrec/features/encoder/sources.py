@@ -11,6 +11,7 @@ from pathlib import Path
 from gmmrec.errors import GmmrecError, ModelError, UsageError
 from gmmrec.features.encoder.checkpoint import CONFIG, WEIGHTS, Checkpoint, Checksum, kept_folder, read_network
 from gmmrec.features.encoder.networks.base import GraphNetwork, Network
+from gmmrec.features.encoder.networks.w2v_bert import DEFAULT_LAYERS
 from gmmrec.features.encoder.tensors import excerpt, needed, read_header
 from gmmrec.runtime.storage.files import replacing
 
@@ -42,16 +43,19 @@ class Source:
     checksum: Checksum | None
 
     def find(self) -> Checkpoint:
-        default = self.name == DEFAULT_ENCODER and self.revision in (None, DEFAULT_REVISION)
-        if (self.checksum or default) and (folder := os.environ.get(FOLDER_VARIABLE)):
-            found = self._in_folder(Path(folder), default)
-            return replace(found, revision=DEFAULT_REVISION if default else self.revision)
+        if self.checksum and (folder := os.environ.get(FOLDER_VARIABLE)):
+            return replace(self._in_folder(Path(folder)), revision=self.revision)
+        folder_named = Path(self.name).is_absolute() or Path(self.name).exists()
+        if not self.checksum and not folder_named and self.name == DEFAULT_ENCODER:
+            return self._default()
         # A pinned hub id stays one, even if a folder of the same name happens to lie here.
-        if Path(self.name).is_absolute() or (not self.checksum and Path(self.name).exists()):
-            return self._in_folder(Path(self.name), default=False)
+        if Path(self.name).is_absolute() or (folder_named and not self.checksum):
+            if not Path(self.name).exists() and self.checksum and self.checksum.sha256 in _DEFAULT_CHECKSUMS.values():
+                return replace(self, name=DEFAULT_ENCODER, revision=DEFAULT_REVISION)._on_hub()  # The same weights.
+            return self._in_folder(Path(self.name))
         if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", self.name, re.ASCII):
             raise ModelError(f"encoder {self.name}: no such folder, and not a Hugging Face id")
-        return (replace(self, revision=DEFAULT_REVISION) if default else self)._on_hub(default)
+        return self._on_hub()
 
     def layers_of(self, network: Network) -> tuple[int, ...]:
         layers = self.layers or tuple(network.default_layers)
@@ -59,13 +63,15 @@ class Source:
             raise UsageError(f"{self.name} has layers 0 to {network.depth}, got layer {layers[-1]}")
         return layers
 
-    def _expected(self, network: Network, default: bool) -> Checksum | None:
-        depth = max(1, *self.layers_of(network))
-        if not self.checksum and default and depth in _DEFAULT_CHECKSUMS:
-            return Checksum(_DEFAULT_CHECKSUMS[depth], depth)
-        return self.checksum
+    def _default(self) -> Checkpoint:
+        """It is pinned from the start, so even a first training downloads only the tensors that it needs."""
+        source = replace(self, revision=self.revision or DEFAULT_REVISION)
+        depth = max(1, *(self.layers or DEFAULT_LAYERS))
+        if source.revision != DEFAULT_REVISION or depth not in _DEFAULT_CHECKSUMS:
+            return source._on_hub()
+        return replace(source, checksum=Checksum(_DEFAULT_CHECKSUMS[depth], depth)).find()
 
-    def _in_folder(self, folder: Path, default: bool) -> Checkpoint:
+    def _in_folder(self, folder: Path) -> Checkpoint:
         for file in (CONFIG, WEIGHTS):
             if not (folder / file).is_file():
                 hint = f". If it lies elsewhere, set {FOLDER_VARIABLE} to its folder" if self.checksum else ""
@@ -73,15 +79,13 @@ class Source:
                     f"encoder {folder}: expected a folder with {CONFIG} and {WEIGHTS}, found no {file}{hint}"
                 )
         found = Checkpoint(read_network(folder / CONFIG), folder.resolve() / WEIGHTS)
-        expected = self.checksum or self._expected(found.network, default)
-        if expected and found.checksum(expected.depth) != expected:
-            role = "that this model was trained on" if self.checksum else "that was asked for"
-            raise ModelError(f"{found.weights} is not the encoder {role}, {self.name}: its checksum differs")
+        if self.checksum and found.checksum(self.checksum.depth) != self.checksum:
+            raise ModelError(f"{found.weights} is not the encoder that this model needs, {self.name}: wrong checksum")
         return found
 
-    def _on_hub(self, default: bool) -> Checkpoint:
+    def _on_hub(self) -> Checkpoint:
         # First what needs neither the network nor the hub's client, which is slow to import.
-        if self.revision and re.fullmatch(r"[0-9a-f]{40}", self.revision) and (kept := self._kept(default)):
+        if self.revision and re.fullmatch(r"[0-9a-f]{40}", self.revision) and (kept := self._kept()):
             return kept
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -91,11 +95,11 @@ class Source:
                 cached if isinstance(cached, str) else hf_hub_download(self.name, CONFIG, revision=self.revision)
             )
         source = replace(self, revision=config.parent.name)
-        network = read_network(config)  # Refuses a model of another kind before its weights are downloaded.
-        expected = self._expected(network, default)
+        network = read_network(config)  # Another kind of model, or a layer that it lacks, is refused before a download.
+        self.layers_of(network)
         whole = Checkpoint(network, config.with_name(WEIGHTS), source.revision)
         # The hub's own cache names a file by its SHA-256.
-        if whole.weights.is_file() and whole.matches(expected or Checksum(whole.weights.resolve().name)):
+        if whole.weights.is_file() and whole.matches(self.checksum or Checksum(whole.weights.resolve().name)):
             return whole
         from filelock import FileLock
 
@@ -104,31 +108,31 @@ class Source:
                 source._folder.mkdir(parents=True, exist_ok=True)
                 lock = FileLock(source._folder / "download.lock").acquire()
             with lock:  # Another process may have been downloading it meanwhile.
-                return source._kept(default) or source._download(network, config, expected)
+                return source._kept() or source._download(network, config)
 
     @property
     def _folder(self) -> Path:
         return kept_folder() / self.name.replace("/", "--") / str(self.revision)
 
-    def _kept(self, default: bool) -> Checkpoint | None:
+    def _kept(self) -> Checkpoint | None:
         for weights in sorted(self._folder.glob(f"*/{WEIGHTS}")):
             with contextlib.suppress(OSError, ModelError):  # A damaged copy is fetched again.
                 found = Checkpoint(read_network(weights.with_name(CONFIG)), weights, self.revision)
                 # A whole file lies in a folder named by its SHA-256.
-                if found.matches(self._expected(found.network, default) or Checksum(weights.parent.name)):
+                if found.matches(self.checksum or Checksum(weights.parent.name)):
                     return found
         return None
 
-    def _download(self, network: Network, config: Path, expected: Checksum | None) -> Checkpoint:
+    def _download(self, network: Network, config: Path) -> Checkpoint:
         """Only the tensors needed, if their checksum is known. Otherwise the whole file, which the hub vouches for."""
         from gmmrec.features.encoder.download import RemoteFile
 
-        remote = RemoteFile(self.name, WEIGHTS, str(self.revision))
+        remote, expected = RemoteFile(self.name, WEIGHTS, str(self.revision)), self.checksum
         if expected and expected.depth is not None and isinstance(network, GraphNetwork):
             header, spans = excerpt(needed(read_header(remote.read, remote.size), network, expected.depth))
             folder = self._folder / f"layers-0-{expected.depth}"
         else:
-            expected = expected or Checksum.parse(remote.sha256)
+            expected = expected or Checksum(remote.sha256)
             header, spans, folder = b"", [(0, remote.size)], self._folder / expected.sha256
         part = self._folder / f"{folder.name}.part"
         megabytes = sum(last - first for first, last in spans) / 1e6

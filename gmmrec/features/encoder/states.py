@@ -10,7 +10,7 @@ from gmmrec.features.encoder.engine import Engine
 from gmmrec.features.encoder.networks.base import GraphNetwork
 from gmmrec.features.encoder.sources import Source
 from gmmrec.features.encoder.windows import Window
-from gmmrec.features.torch_extra import choose_device, require_torch
+from gmmrec.features.torch_extra import choose_device
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.blas import one_blas_thread
 from gmmrec.runtime.parallel.shards import ordered_map
@@ -31,8 +31,6 @@ class _Encoder:
         network = checkpoint.network
         self._layers, self._rate = source.layers_of(network), rate
         depth = max(1, *self._layers)
-        if not isinstance(network, GraphNetwork):
-            require_torch(f"the encoder {source.name}")
         with checkpoint.reporting_damage():
             if isinstance(network, GraphNetwork):
                 self._states = Engine(checkpoint, network, depth, device).states

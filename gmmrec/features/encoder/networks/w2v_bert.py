@@ -11,6 +11,7 @@ from gmmrec.features.encoder.networks.base import RATE, GraphNetwork
 if TYPE_CHECKING:
     from gmmrec.features.encoder.graph import Graph
 
+DEFAULT_LAYERS = range(2, 6)
 _FRAME, _HOP, _FFT, _CHANNELS = 400, 160, 512, 80
 _PREEMPHASIS = 0.97
 _NOISE_FLOOR = 1e-4  # RMS of white noise, 54 dB under a window's speech. Dither and digital silence vanish beneath it.
@@ -61,7 +62,7 @@ class W2vBert(GraphNetwork):
 
     @property
     def default_layers(self) -> range:
-        return range(min(2, self.depth), min(5, self.depth) + 1)
+        return range(min(DEFAULT_LAYERS[0], self.depth), min(DEFAULT_LAYERS[-1], self.depth) + 1)
 
     def features(self, samples: np.ndarray, rate: int) -> np.ndarray:
         """One row of 160 for each whole 20 ms, centred on it."""
