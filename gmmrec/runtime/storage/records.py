@@ -68,6 +68,8 @@ def from_tree(kind: Any, tree: Any) -> Any:
         return origin(from_tree(part, item) for part, item in zip(kinds, tree, strict=True))
     if origin is None and isinstance(tree, dict) and (dataclasses.is_dataclass(kind) or issubclass(kind, Family)):
         concrete: Any = kind if dataclasses.is_dataclass(kind) else kind.member(tree["type"])
+        if hasattr(concrete, "upgrade"):  # It turns what an earlier format stored into today's fields.
+            tree = concrete.upgrade(tree)
         fields, names = field_types(concrete), {key: name for name, key in _stored_names(concrete).items()}
         given = {names[key]: item for key, item in tree.items() if key != "type"}
         return concrete(**{name: from_tree(fields[name], item) for name, item in given.items()})
