@@ -14,7 +14,7 @@ from gmmrec.formats.htk.kinds import USER
 from gmmrec.formats.tables import printable
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.interop.companion import Companion, fingerprint, read_companion
-from gmmrec.interop.htk.config import format_config
+from gmmrec.interop.htk.config import FEATURES_CONFIG, HCOPY_CONFIG, format_config, parameter_file_configs
 from gmmrec.interop.htk.mmf import ModelSet, format_mmf, read_mmf
 from gmmrec.interop.htk.names import legal_names
 from gmmrec.interop.kaldi.config import format_kaldi_config
@@ -87,10 +87,13 @@ def _for_htk(model: Model, names: list[str]) -> _Export:
         words[name] = offsets.per_utterance - Offsets.of_exit(hmms[name].exit).per_utterance
     front_end, kind = recogniser.front_end, htk_kind(recogniser.front_end) or USER
     if type(front_end) is FrontEnd:
-        config = format_config(front_end)
-        inputs = f"FILES.scp lists mono 16-bit WAV files at {front_end.rate} Hz."
+        configs = {"config": format_config(front_end), **parameter_file_configs(front_end)}
+        inputs = (
+            f"FILES.scp lists mono 16-bit WAV files at {front_end.rate} Hz. For parameter files, which "
+            f"HCopy -C {HCOPY_CONFIG} makes, give HVite and HERest -C {FEATURES_CONFIG} instead."
+        )
     elif isinstance(front_end, StoredFeatures) and not (front_end.delta_order or front_end.subtract_mean):
-        config = f"TARGETKIND = {kind}\n"
+        configs = dict.fromkeys(("config", FEATURES_CONFIG), f"TARGETKIND = {kind}\n")
         inputs = f"FILES.scp lists HTK parameter files that give {kind}, made as for training."
     else:
         steps = "delta_order and subtract_mean" if isinstance(front_end, StoredFeatures) else "front end"
@@ -107,7 +110,7 @@ def _for_htk(model: Model, names: list[str]) -> _Export:
             f"Without its weights an utterance's total scores move by: {shifts}."
         )
     others = {
-        "config": config,
+        **configs,
         "models.list": "".join(f"{name}\n" for name in names),
         "dict": "".join(f"{name} {name}\n" for name in sorted(names)),
         "wordnet": _word_net(words),

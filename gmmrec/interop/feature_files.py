@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +24,14 @@ from gmmrec.formats.htk.kinds import USER, Kind
 from gmmrec.formats.htk.mlf import Mark, Transcription, format_mlf
 from gmmrec.formats.htk.parameters import Parameters, encode_parameters
 from gmmrec.formats.kaldi.matrices import write_matrix
-from gmmrec.interop.htk.config import format_config
+from gmmrec.interop.htk.config import FEATURES_CONFIG, HCOPY_CONFIG, as_stored, parameter_file_configs
 from gmmrec.interop.htk.names import file_stems, legal_names, short_ids
 from gmmrec.interop.kaldi.config import format_kaldi_config
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.storage.files import write_text
 
-ARCHIVE, FILES, SCRIPT, LABELS, CONFIG = "feats.ark", "features", "files.scp", "labels.mlf", "features.config"
+ARCHIVE, FILES, SCRIPT, LABELS = "feats.ark", "features", "files.scp", "labels.mlf"
+CONFIGS = FEATURES_CONFIG, HCOPY_CONFIG
 
 Frames = Iterator[tuple[int, np.ndarray]]
 
@@ -65,9 +66,9 @@ def write_features(
     in_place = _check_folder(folder, utterances, force)
     stems = file_stems(ids)
     classes = _class_names(utterances, storage.task) if storage.task else None
+    configs = _configs(extractor)
     if storage.toolkit == "htk" and type(extractor) is FrontEnd and not beyond_htk(extractor):
-        # HTK stores the static energy, and drops it on loading if the models say _N.
-        extractor = replace(extractor, kind="_".join(part for part in extractor.kind.split("_") if part != "N"))
+        extractor = as_stored(extractor)
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".features-", dir=folder) as name:
         drafts, frames = Path(name), _readable(utterances, extractor, runtime)
@@ -86,8 +87,8 @@ def write_features(
             write_text(drafts / LABELS, "\n".join([*format_mlf(labelled), ""]))
         if extractor.reads_audio:
             write_origin(drafts / (FILES if storage.toolkit == "htk" else ARCHIVE), extractor)
-        if config := _config(extractor):
-            write_text(drafts / CONFIG, config)
+        for file, text in configs.items():
+            write_text(drafts / file, text)
         lists = lists_of([_stored(utterances[row], ids[row], entry) for row, entry in entries.items()])
         _install(drafts, folder)
     if in_place:
@@ -109,7 +110,7 @@ def _check_folder(folder: Path, utterances: Sequence[Utterance], force: bool) ->
         raise DataError(f"{folder} is a data directory, whose lists would be lost: choose another folder")
     if not in_place:
         check_vacant(folder, force)
-    taken = [name for name in ("feats.scp", ARCHIVE, FILES, SCRIPT, LABELS, CONFIG) if (folder / name).exists()]
+    taken = [name for name in ("feats.scp", ARCHIVE, FILES, SCRIPT, LABELS, *CONFIGS) if (folder / name).exists()]
     if taken and not force:
         raise DataError(f"{folder} already has {taken[0]}; choose another folder, or replace it with --force")
     return in_place
@@ -157,10 +158,10 @@ def _write_kaldi(frames: Frames, ids: list[str], drafts: Path, storage: Storage)
     return places
 
 
-def _config(extractor: Extractor) -> str | None:
+def _configs(extractor: Extractor) -> dict[str, str]:
     if isinstance(extractor, KaldiFrontEnd):
-        return format_kaldi_config(extractor)
-    return format_config(extractor) if type(extractor) is FrontEnd and not beyond_htk(extractor) else None
+        return {FEATURES_CONFIG: format_kaldi_config(extractor)}
+    return parameter_file_configs(extractor) if type(extractor) is FrontEnd and not beyond_htk(extractor) else {}
 
 
 def _stored(utterance: Utterance, name: str, entry: str) -> Utterance:
@@ -172,7 +173,7 @@ def _stored(utterance: Utterance, name: str, entry: str) -> Utterance:
 
 def _install(drafts: Path, folder: Path) -> None:
     origins = [name + SUFFIX for name in (FILES, ARCHIVE) if (drafts / name).exists()]
-    for name in (SCRIPT, LABELS, CONFIG, *origins):  # Those of an earlier run would describe other features.
+    for name in (SCRIPT, LABELS, *CONFIGS, *origins):  # Those of an earlier run would describe other features.
         (folder / name).unlink(missing_ok=True)
     for draft in list(drafts.iterdir()):
         if draft.is_dir() and (folder / draft.name).is_dir():

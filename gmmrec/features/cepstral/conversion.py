@@ -27,6 +27,8 @@ HCOPY_NAMES = {
     "normalise_energy": "ENORMALISE",
     "energy_scale": "ESCALE",
     "silence_floor_db": "SILFLOOR",
+    "lpc_order": "LPCORDER",
+    "compression": "COMPRESSFACT",
 }
 
 
@@ -40,8 +42,8 @@ def convert(frames: np.ndarray, source: Kind, target: Kind) -> np.ndarray:
         raise ValueError(f"features of kind {source} with {frames.shape[1]} values cannot give {target}")
     extras = [name for name in "0E" if name in source.qualifiers]
     columns = [*range(spectral), *(spectral + n for n, name in enumerate(extras) if name in target.qualifiers)]
-    count, orders = len(frames), 1 + target.count("DA")
-    if orders <= 1 + source.count("DA"):  # Stored deltas may have come from another window than ours.
+    count, orders = len(frames), 1 + target.count("DAT")
+    if orders <= 1 + source.count("DAT"):  # Stored deltas may have come from another window than ours.
         result = frames[:, [order * width + column for order in range(orders) for column in columns]]
     else:
         statics = np.zeros((count, round_up(len(columns))), np.float32)

@@ -1,7 +1,7 @@
 """HTK's front end: its settings, and the frames that they give."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from gmmrec.errors import UsageError
 from gmmrec.features.cepstral.mfcc import FULL_SCALE, MfccTables, compute_statics, stack_deltas
+from gmmrec.features.cepstral.plp import plp_cepstra
 from gmmrec.features.cepstral.rasta import rasta_filter
 from gmmrec.features.cepstral.sdc import ShiftedDeltas
 from gmmrec.features.cepstral.subtraction import subtract_noise
@@ -25,7 +26,7 @@ def mel(hertz: np.ndarray | float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class FrontEnd(Extractor):
-    """MFCC or FBANK frames as HCopy computes them. The defaults are the Brno paper's."""
+    """MFCC, PLP or FBANK frames as HCopy computes them. The defaults are the Brno paper's."""
 
     tag: ClassVar[str] = "htk"
 
@@ -38,13 +39,15 @@ class FrontEnd(Extractor):
     lifter: int = 22
     preemphasis: float = 0.97
     hamming: bool = True
-    use_power: bool = False
+    use_power: bool = False  # PLP always does.
     low_hz: float | None = None
     high_hz: float | None = None
     remove_frame_mean: bool = False
     normalise_energy: bool = True
     energy_scale: float = 0.1
     silence_floor_db: float = 50.0
+    lpc_order: int = field(default=12, kw_only=True)  # For PLP.
+    compression: float = field(default=0.33, kw_only=True)  # PLP's power law, from intensity to loudness.
     # HTK has none of the rest.
     vad: bool = False  # Drop the frames in which Sohn's detector finds only the steady noise.
     denoise: bool = False  # Spectral subtraction.
@@ -54,14 +57,21 @@ class FrontEnd(Extractor):
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", self.kind.upper())
         base, *qualifiers = self.kind.split("_")
-        if base not in ("MFCC", "FBANK") or not set(qualifiers) <= set("0EDANZ"):
-            raise UsageError(f"feature kind {self.kind} is not supported: use MFCC or FBANK with _0 _E _D _A _N _Z")
+        if base not in ("MFCC", "PLP", "FBANK") or not set(qualifiers) <= set("0EDATNZ"):
+            raise UsageError(
+                f"feature kind {self.kind} is not supported: use MFCC, PLP or FBANK with _0 _E _D _A _T _N _Z"
+            )
+        if base == "PLP":
+            object.__setattr__(self, "use_power", True)
+            require_range(self, lpc_order=(1, self.channels), compression=(0.01, 1))
+        if self.has("T") and not self.has("A"):
+            raise UsageError(f"feature kind {self.kind}: _T needs _A")
         if (self.has("A") or self.has("N")) and not self.has("D"):
             raise UsageError(f"feature kind {self.kind}: _A and _N need _D")
         if self.has("N") and not (self.has("E") or self.has("0")):
             raise UsageError(f"feature kind {self.kind}: _N needs _E or _0")
         if base == "FBANK" and self.has("0"):
-            raise UsageError(f"feature kind {self.kind}: _0 goes with MFCC only")
+            raise UsageError(f"feature kind {self.kind}: _0 goes with MFCC and PLP only")
         require_range(self, rate=(4000, 96000), window_ms=(4, 200), shift_ms=(1, 200), channels=(2, 256))
         require_range(self, cepstra=(1, self.channels if base == "MFCC" else 256), lifter=(0, 1000), preemphasis=(0, 1))
         require_range(self, energy_scale=(0, 100), silence_floor_db=(0, 1000))
@@ -69,6 +79,10 @@ class FrontEnd(Extractor):
             raise UsageError(f"low_hz and high_hz must rise within 0-{self.rate / 2:g} Hz, got {self._band}")
         if self.shifted_deltas and self.shifted_deltas.cepstra > self._spectral_count:
             raise UsageError(f"sdc {self.sdc} needs more than the {self._spectral_count} coefficients of {self.kind}")
+
+    @property
+    def base(self) -> str:
+        return self.kind.partition("_")[0]
 
     def has(self, qualifier: str) -> bool:
         return qualifier in self.kind.split("_")[1:]
@@ -107,9 +121,11 @@ class FrontEnd(Extractor):
         statics = statics[:count]
         if not count:
             return np.empty((0, self.dimension), np.float32), kept
+        if self.base == "PLP":
+            statics = self._plp(statics)
         self._normalise(statics, kept)
         flat = np.empty(count * width + LANES, np.float32)
-        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, count, columns), np.float32), flat)
+        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, *statics.shape), np.float32), flat)
         frames: np.ndarray = flat[:-LANES].reshape(count, width)
         if self.shifted_deltas:
             from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
@@ -119,6 +135,16 @@ class FrontEnd(Extractor):
     def centres(self, count: int) -> np.ndarray:
         """(count,) the times of the first frames, in seconds."""
         return np.arange(count) * self.frame_seconds + self._samples(self.window_ms) / 2 / self.rate
+
+    def _plp(self, bank: np.ndarray) -> np.ndarray:
+        """The statics, from those of FBANK."""
+        centres = 700 * np.expm1(self._corners[1:-1] / 1127)
+        cepstra = plp_cepstra(bank[:, : self.channels], centres, self.lpc_order, self.cepstra, self.compression)
+        statics = np.zeros((len(bank), round_up(self._spectral_count + self.has("E"))), np.float32)
+        statics[:, : self._spectral_count] = cepstra[:, self._orders] * self._lifter_gains
+        if self.has("E"):
+            statics[:, self._spectral_count] = bank[:, self.channels]
+        return statics
 
     def _normalise(self, statics: np.ndarray, kept: np.ndarray | slice) -> None:
         if self.has("E") and self.normalise_energy:
@@ -145,12 +171,12 @@ class FrontEnd(Extractor):
     @cached_property
     def _spectral_count(self) -> int:
         """The statics that come from the spectrum: all but the energy."""
-        return self.cepstra + self.has("0") if self.kind.startswith("MFCC") else self.channels
+        return self.channels if self.base == "FBANK" else self.cepstra + self.has("0")
 
     @cached_property
     def _widths(self) -> np.ndarray:
         statics = self._spectral_count + self.has("E")
-        return np.array([statics - self.has("N")] + [statics] * (self.has("D") + self.has("A")), np.int64)
+        return np.array([statics - self.has("N")] + [statics] * sum(map(self.has, "DAT")), np.int64)
 
     @cached_property
     def _tables(self) -> MfccTables:
@@ -158,8 +184,9 @@ class FrontEnd(Extractor):
         filters = self._filters()
         used = filters > 0
         first = used.argmax(axis=1)
-        transform = np.zeros((round_up(self._spectral_count + self.has("E")), self.channels), np.float32)
-        transform[: self._spectral_count] = self._cosines() if self.kind.startswith("MFCC") else np.eye(self.channels)
+        basis = self._cosines() if self.base == "MFCC" else np.eye(self.channels)
+        transform = np.zeros((round_up(len(basis) + self.has("E")), self.channels), np.float32)
+        transform[: len(basis)] = basis
         return MfccTables(
             shift=self._samples(self.shift_ms),
             window=(FULL_SCALE * (np.hamming(width) if self.hamming else np.ones(width))).astype(np.float32),
@@ -169,13 +196,18 @@ class FrontEnd(Extractor):
             filters=filters.astype(np.float32),
             filter_bins=np.column_stack([first, first + used.sum(axis=1)]),
             transform=transform,
-            energy_column=self._spectral_count if self.has("E") else -1,
+            energy_column=len(basis) if self.has("E") else -1,
         )
+
+    @property
+    def _corners(self) -> np.ndarray:
+        """(channels + 2,) in mel: the band's ends, and between them the filters' centres."""
+        return np.linspace(mel(self._band[0]), mel(self._band[1]), self.channels + 2)
 
     def _filters(self) -> np.ndarray:
         """(channels, N/2 + 1) triangles, straight on the mel scale."""
         size, (low, high) = self._fft_size, self._band
-        corners, spacing = np.linspace(mel(low), mel(high), self.channels + 2, retstep=True)
+        corners, spacing = self._corners, (mel(high) - mel(low)) / (self.channels + 1)
         bins = np.arange(size // 2 + 1)
         filters = np.maximum(0, 1 - np.abs(mel(bins * self.rate / size) - corners[1:-1, None]) / spacing)
         # HTK rounds the band inwards by up to a bin and a half, and never uses DC or Nyquist.
@@ -183,8 +215,16 @@ class FrontEnd(Extractor):
         last = min(size // 2 - 1, math.floor(high * size / self.rate - 0.5))
         return filters * ((bins >= first) & (bins <= last))
 
+    @property
+    def _orders(self) -> np.ndarray:
+        """Of the cepstra, as they are stored: c0 comes last."""
+        return np.array([*range(1, self.cepstra + 1), *[0] * self.has("0")])
+
+    @property
+    def _lifter_gains(self) -> np.ndarray:
+        return 1 + self.lifter / 2 * np.sin(np.pi * self._orders / (self.lifter or 1))
+
     def _cosines(self) -> np.ndarray:
-        """The liftered DCT, with c0 after the other cepstra."""
-        orders = np.array([*range(1, self.cepstra + 1), *[0] * self.has("0")])[:, None]
-        basis = math.sqrt(2 / self.channels) * np.cos(np.pi * orders * (np.arange(self.channels) + 0.5) / self.channels)
-        return basis * (1 + self.lifter / 2 * np.sin(np.pi * orders / self.lifter)) if self.lifter else basis
+        """The liftered DCT."""
+        angles = np.pi * self._orders[:, None] * (np.arange(self.channels) + 0.5) / self.channels
+        return math.sqrt(2 / self.channels) * np.cos(angles) * self._lifter_gains[:, None]

@@ -43,7 +43,7 @@ class StoredFeatures(Extractor):
     rate = 0
 
     dimension: int = 39  # As the model sees them, deltas included.
-    kind: str | None = None  # For HTK files. What they lack of _D _A _N _Z is derived, as HTK does on loading.
+    kind: str | None = None  # For HTK files. What they lack of _D _A _T _N _Z is derived, as HTK does on loading.
     shift_ms: float | None = None  # None where no file says.
     subtract_mean: bool = False  # As Kaldi's apply-cmvn, per utterance.
     delta_order: int = 0  # As Kaldi's add-deltas.

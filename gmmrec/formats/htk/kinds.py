@@ -45,10 +45,9 @@ class Kind:
         """Whether frames of this kind hold all that is needed for `target`."""
         added, dropped = target.qualifiers - self.qualifiers, self.qualifiers - target.qualifiers
         legal = target.count("D") >= min(1, target.count("AN")) and target.count("E0") >= target.count("N")
-        convertible = legal and added <= set("DANZ") and dropped <= set("DATE0")
-        return self == target or (
-            self.base == target.base and convertible and not self.count("N") and not target.count("T")
-        )
+        legal = legal and target.count("A") >= target.count("T")
+        convertible = legal and added <= set("DATNZ") and dropped <= set("DATE0")
+        return self == target or (self.base == target.base and convertible and not self.count("N"))
 
 
 USER = Kind("USER")

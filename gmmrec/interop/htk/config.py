@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,22 +21,23 @@ _HTK_DEFAULTS = {"window_ms": 25.6, "channels": 20}
 _TICKS_PER_MS = TICKS_PER_SECOND // 1000
 _USUAL_RATES = (8000, 11025, 16000, 22050, 32000, 44100, 48000)
 _FIELDS = {name: field for field, name in HCOPY_NAMES.items()}
+_PLP_FIELDS = ("lpc_order", "compression")
 _MODULES = (None, "HPARM", "HWAVE", "HCOPY", "HSIGP")
 # Supported at HTK's default only, and the qualifier without which the setting has no effect.
 _FIXED: dict[str, tuple[Any, str | None]] = {
     "ADDDITHER": (0.0, None), "V1COMPAT": (False, None), "DOUBLEFFT": (False, None), "WARPFREQ": (1.0, None),
     "CEPSCALE": (1.0, None), "USESILDET": (False, None), "SOURCEKIND": ("WAVEFORM", None), "RAWENERGY": (True, "E"),
-    "SIMPLEDIFFS": (False, "D"), "DELTAWINDOW": (2.0, "D"), "ACCWINDOW": (2.0, "A"),
+    "SIMPLEDIFFS": (False, "D"), "DELTAWINDOW": (2.0, "D"), "ACCWINDOW": (2.0, "A"), "THIRDWINDOW": (2.0, "T"),
 }  # fmt: skip
-# These describe files, messages, the expansion of phones, or analyses other than MFCC and FBANK.
+# These describe files, messages, the expansion of phones, or the ends of a frequency warp that is not in use.
 _WITHOUT_EFFECT = {
     "SOURCEFORMAT", "TARGETFORMAT", "SAVECOMPRESSED", "SAVEWITHCRC", "SAVEBINARY", "BYTEORDER", "NATURALREADORDER",
     "NATURALWRITEORDER", "HEADERSIZE", "KEEPDISTINCT", "EXTENDFILENAMES", "NONUMESCAPES", "TRACE", "FORCEOUT",
-    "ALLOWXWRDEXP", "ALLOWCXTEXP", "FORCECXTEXP", "LPCORDER", "COMPRESSFACT", "THIRDWINDOW", "WARPLCUTOFF",
-    "WARPUCUTOFF",
+    "ALLOWXWRDEXP", "ALLOWCXTEXP", "FORCECXTEXP", "WARPLCUTOFF", "WARPUCUTOFF",
 }  # fmt: skip
 _SETTING = re.compile(r"""(?:(\w+)\s*:\s*)?(\w+)\s*=\s*("[^"]*"|'[^']*'|[^\s#]+)\s*(?:#.*)?""")
 _MAX_INCLUDES = 32
+HCOPY_CONFIG, FEATURES_CONFIG = "hcopy.config", "features.config"
 
 logger = logging.getLogger(__name__)
 
@@ -68,6 +70,10 @@ def read_config(
             problems.append(f"{settings['TARGETKIND'][1]}: TARGETKIND {values['kind']} cannot give the model's {kind}")
         elif Kind.parse(values["kind"]) != kind:
             values["kind"] = str(kind)
+    if not values.get("kind", "").startswith("PLP"):
+        values = {field: value for field, value in values.items() if field not in _PLP_FIELDS}
+    elif not values.get("use_power"):
+        problems.append(f"{settings['TARGETKIND'][1]}: PLP is supported only with USEPOWER = T")
     problems += _unsupported(settings, values.get("kind", "").split("_"))
     if rate and values.get("rate") not in (None, rate):
         problems.append(f"{settings['SOURCERATE'][1]}: SOURCERATE means {values['rate']} Hz, not the {rate} Hz given")
@@ -106,10 +112,29 @@ def read_storage(*paths: PathLike) -> tuple[bool, bool]:
 
 
 def format_config(front_end: FrontEnd) -> str:
-    """Every setting is written out, so that nothing rests on HTK's defaults."""
+    """For tools that read WAV files. Every setting is written out, so that nothing rests on HTK's defaults."""
+    return "\n".join(["SOURCEKIND = WAVEFORM", "SOURCEFORMAT = WAV", *_setting_lines(front_end), ""])
+
+
+def parameter_file_configs(front_end: FrontEnd) -> dict[str, str]:
+    """By file name: the config for HCopy to write parameter files, and the one for the other tools to read them."""
+    # The second keeps the settings of the analysis for gmmrec. Its SOURCERATE is the audio's, not the files' own.
+    lines = [f"HWAVE: {line}" if line.startswith("SOURCERATE") else line for line in _setting_lines(front_end)]
+    return {
+        HCOPY_CONFIG: format_config(as_stored(front_end)),
+        FEATURES_CONFIG: "\n".join(["SOURCEFORMAT = HTK", *lines, ""]),
+    }
+
+
+def as_stored(front_end: FrontEnd) -> FrontEnd:
+    """HTK stores the static energy, and drops it on loading if the models say _N."""
+    return replace(front_end, kind="_".join(part for part in front_end.kind.split("_") if part != "N"))
+
+
+def _setting_lines(front_end: FrontEnd) -> list[str]:
     if extra := beyond_htk(front_end):
         raise UsageError(f"HTK's front end has nothing like {', '.join(extra)}")
-    lines = ["SOURCEKIND = WAVEFORM", "SOURCEFORMAT = WAV"]
+    lines = []
     for field, name in HCOPY_NAMES.items():
         value = getattr(front_end, field)
         if field == "rate":
@@ -118,9 +143,9 @@ def format_config(front_end: FrontEnd) -> str:
             value *= _TICKS_PER_MS
         if isinstance(value, bool):
             lines.append(f"{name} = {'T' if value else 'F'}")
-        elif value is not None:
+        elif value is not None and (front_end.base == "PLP" or field not in _PLP_FIELDS):
             lines.append(f"{name} = {round(value, 9) if isinstance(value, float) else value}")
-    return "\n".join([*lines, "SAVECOMPRESSED = F", "SAVEWITHCRC = F", ""])
+    return [*lines, "SAVECOMPRESSED = F", "SAVEWITHCRC = F"]
 
 
 def _read_settings(path: Path, settings: dict[str, tuple[str, str]], problems: list[str], seen: list[Path]) -> None:

@@ -59,7 +59,7 @@ def test_silence_of_any_length_is_finite(samples, count, kind):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"kind": "PLP_0"}, "not supported"),
+        ({"kind": "LPC_E"}, "not supported"),
         ({"kind": "MFCC_A"}, "need _D"),
         ({"high_hz": 5000}, "0-4000 Hz"),
         ({"cepstra": 30}, "cepstra must lie between 1 and 24"),

@@ -331,3 +331,40 @@ def test_an_export_spares_models_that_were_trained_further(cli, gender_model, tm
 def test_noise_for_features_is_refused_once(cli, gender_model, htk_data):
     said = cli("evaluate", gender_model, htk_data, "--snr", 5, status=2).stderr
     assert said.count("noise cannot be added") == 1
+
+
+def settings_in(path):
+    return dict(line.split(" = ") for line in path.read_text().splitlines())
+
+
+def test_there_is_a_config_for_each_use(cli, voices, tmp_path):
+    """HTK's tools stop at a parameter file if told to expect WAV, and HCopy cannot write _N."""
+    model, exported, made = tmp_path / "model", tmp_path / "exported", tmp_path / "made"
+    gmmrec.train(voices / "dev", "gender", mixtures=1, mmi=0, kind="MFCC_E_D_A_N").save(model)
+    cli("export", model, "--to", "htk", "-o", exported)
+    cli("features", voices / "dev", "--model", model, "-o", made)
+    expected = {exported / "config": ("WAVEFORM", "WAV", "MFCC_E_D_A_N")}
+    for folder in (exported, made):
+        expected[folder / "hcopy.config"] = ("WAVEFORM", "WAV", "MFCC_E_D_A")
+        expected[folder / "features.config"] = (None, "HTK", "MFCC_E_D_A_N")
+    for path, values in expected.items():
+        assert tuple(map(settings_in(path).get, ("SOURCEKIND", "SOURCEFORMAT", "TARGETKIND"))) == values, path
+
+
+@pytest.mark.parametrize(("voice", "name"), [("f1", "plp"), ("m1", "plp"), ("f1", "third")])
+def test_plp_and_third_differences_are_hcopys(cli, synthetic, tmp_path, voice, name):
+    cli("features", synthetic / f"{voice}.wav", "--config", synthetic / f"states/{name}.config", "-o", tmp_path)
+    ours, theirs = tmp_path / f"features/{voice}.htk", synthetic / f"states/{voice}_{name}.htk"
+    assert ours.read_bytes()[:12] == theirs.read_bytes()[:12]
+    np.testing.assert_allclose(read_parameters(ours).frames, read_parameters(theirs).frames, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "name"), [("f1.wav", "PLP_0_D_A", "plp"), ("f1.htk", "MFCC_0_D_A_T", "third")]
+)
+def test_the_kind_alone_gives_plp_or_derives_third_differences(cli, synthetic, tmp_path, source, kind, name):
+    cli("features", synthetic / source, "--features", kind, "-o", tmp_path)
+    ours, theirs = (
+        read_parameters(path) for path in (tmp_path / "features/f1.htk", synthetic / f"states/f1_{name}.htk")
+    )
+    np.testing.assert_allclose(ours.frames, theirs.frames, atol=1e-3, rtol=0)

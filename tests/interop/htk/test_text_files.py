@@ -12,7 +12,7 @@ from gmmrec import DataError, FrontEnd, ModelError
 from gmmrec.formats.htk.kinds import Kind
 from gmmrec.formats.htk.mlf import LabelIndex, Mark, Transcription, format_mlf, read_mlf
 from gmmrec.gmm.model import Gmm, Hmm
-from gmmrec.interop.htk.config import format_config, read_config, read_storage
+from gmmrec.interop.htk.config import format_config, parameter_file_configs, read_config, read_storage
 from gmmrec.interop.htk.mmf import ModelSet, format_mmf, read_mmf
 from gmmrec.interop.htk.names import file_stems, legal_names
 
@@ -201,7 +201,7 @@ def test_names_are_legal_and_distinct(labels):
 @given(
     st.builds(
         FrontEnd,
-        kind=st.sampled_from(["MFCC_0_D_A", "MFCC_E_D_A_N_Z", "FBANK_E"]),
+        kind=st.sampled_from(["MFCC_0_D_A", "MFCC_E_D_A_N_Z", "FBANK_E", "PLP_E_D_A_T"]),
         rate=st.sampled_from([8000, 11025, 12000, 16000, 44100]),
         window_ms=st.sampled_from([20.0, 25.6]),
         channels=st.integers(12, 40),
@@ -211,6 +211,8 @@ def test_names_are_legal_and_distinct(labels):
 )
 def test_configs_round_trip(scratch, front_end):
     scratch.write_text(format_config(front_end))
+    assert read_config(scratch) == front_end
+    scratch.write_text(parameter_file_configs(front_end)["features.config"])
     assert read_config(scratch) == front_end
 
 
@@ -232,7 +234,9 @@ def test_unsupported_settings_are_refused_by_name(synthetic, edited, setting):
 
 
 def test_other_kinds_and_byte_orders_are_refused_by_name(synthetic, edited):
-    with pytest.raises(DataError, match="PLP_0_D_A is not supported"):
+    with pytest.raises(DataError, match="LPCEPSTRA_0_D_A is not supported"):
+        read_config(edited(synthetic / "mfcc_0_d_a.config", "MFCC", "LPCEPSTRA"))
+    with pytest.raises(DataError, match="config:2: PLP is supported only with USEPOWER = T"):
         read_config(edited(synthetic / "mfcc_0_d_a.config", "MFCC", "PLP"))
     with pytest.raises(DataError, match="NATURALWRITEORDER = T is not supported"):
         read_storage(edited(synthetic / "mfcc_0_d_a.config", "SAVEWITHCRC = F", "NATURALWRITEORDER = T"))
