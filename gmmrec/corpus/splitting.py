@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from gmmrec.corpus.datadir.carrying import CarriedLists
 from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.datadir.writing import check_vacant, lists_of, write_lists
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds, speaker_parts
 from gmmrec.corpus.targets import conflicting_labels
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
-from gmmrec.formats.kaldi.lists import read_list
 from gmmrec.formats.text import numbered_lines
 from gmmrec.runtime.storage.files import PathLike, Paths, as_paths
 
@@ -121,9 +121,7 @@ def _write(made: Parts, output: Path, sources: Sequence[Path], force: bool) -> N
         if (output / name).resolve() in [source.resolve() for source in sources]:
             raise DataError(f"{output / name} is being split, and cannot also be a part; choose another folder")
         check_vacant(output / name, force)
-    texts: dict[str, str] = {}
-    for path in filter(Path.is_file, (source / "text" for source in sources)):
-        texts |= read_list(path, []).values
+    carried = CarriedLists(sources)
     for name, members in made.items():
-        transcribed = {utterance.id: texts[utterance.id] for utterance in members if utterance.id in texts}
-        write_lists(output / name, lists_of(members) | ({"text": transcribed} if transcribed else {}), force)
+        lists = lists_of(members)
+        write_lists(output / name, carried.lines_for(members, lists) | lists, force)

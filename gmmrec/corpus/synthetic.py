@@ -17,16 +17,18 @@ def write_synthetic_corpus(folder: Path, name: str, speakers: int, utterances: i
     """Write `folder/name`, with its audio inside. Each name has its own speakers, the same on every run."""
     directory = folder / name
     (directory / "audio").mkdir(parents=True, exist_ok=True)
-    lists: dict[str, list[str]] = {"wav.scp": [], "utt2spk": [], "spk2gender": [], "spk2age": []}
+    lists: dict[str, list[str]] = {"wav.scp": [], "utt2spk": [], "spk2utt": [], "spk2gender": [], "spk2age": []}
     for number in range(speakers):
         speaker, gender, age = f"{name}{number:03d}", GENDERS[number % 2], _AGES[number % len(_AGES)]
         voice = SyntheticSpeaker(gender, age, seeded(speaker))
         lists["spk2gender"].append(f"{speaker} {gender}\n")
         lists["spk2age"].append(f"{speaker} {age}\n")
-        for utterance in (f"{speaker}-{take}" for take in range(1, utterances + 1)):
+        takes = [f"{speaker}-{take}" for take in range(1, utterances + 1)]
+        lists["spk2utt"].append(f"{speaker} {' '.join(sorted(takes))}\n")
+        for utterance in takes:
             soundfile.write(directory / "audio" / f"{utterance}.wav", voice.speak(seconds), 8000, "PCM_16")
             lists["wav.scp"].append(f"{utterance} {name}/audio/{utterance}.wav\n")
             lists["utt2spk"].append(f"{utterance} {speaker}\n")
     for file, lines in lists.items():
-        write_text(directory / file, "".join(lines))
+        write_text(directory / file, "".join(sorted(lines)))
     return directory

@@ -17,8 +17,12 @@ class WavHeader(NamedTuple):
     size: int | None  # Their bytes; None in a streamed file.
 
     @property
+    def is_pcm16(self) -> bool:
+        return (self.coding, self.bits) == (_PCM, 16)
+
+    @property
     def is_mono_pcm16(self) -> bool:
-        return (self.coding, self.channels, self.bits) == (_PCM, 1, 16)
+        return self.is_pcm16 and self.channels == 1
 
 
 def wav_header(head: bytes) -> WavHeader | None:

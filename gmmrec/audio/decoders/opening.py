@@ -45,7 +45,7 @@ def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], he
     headerless = source.headerless if isinstance(source, Recording) else None
     if not headerless and (decoded := _plain_wav(head)):
         return decoded
-    return _decode_file(file, head, headerless or _implied_coding(source, head), warn, held)
+    return _decode_file(file, head, headerless or implied_coding(source, head), warn, held)
 
 
 def _open(path: str, held: contextlib.ExitStack) -> tuple[IO[bytes], bytes]:
@@ -77,7 +77,7 @@ def _plain_wav(head: bytes) -> Decoded | None:
     return Decoded(wav.rate, 1, len(samples) / wav.rate, iter([samples[:, None]]), whole_numbers=True)
 
 
-def _implied_coding(source: Source, head: bytes) -> str | None:
+def implied_coding(source: Source, head: bytes) -> str | None:
     """The coding that a headerless file's name stands for."""
     if head.startswith((b"RIFF", b"NIST_1A", b".snd")):
         return None

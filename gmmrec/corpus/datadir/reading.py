@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from gmmrec.audio.sources import Command, Recording, split_coding
+from gmmrec.audio.sources import Command, Recording
+from gmmrec.corpus.datadir.pipes import parse_entry
 from gmmrec.corpus.paths import PathFinder
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, raise_problems
@@ -174,16 +175,15 @@ def _sources(
     entries: KeyedList, finder: PathFinder, problems: list[str], missing: set[str]
 ) -> Iterator[tuple[str, Recording | Command]]:
     for key, text in entries.values.items():
-        if text.endswith("|"):
-            yield key, Command(text[:-1].strip())
+        if isinstance(given := parse_entry(text), Command):
+            yield key, given
         elif not text:
             problems.append(f"{entries.where(key)}: {key} has no audio path")
         else:
-            given, headerless = split_coding(text)
             try:
-                if not (path := finder.find(given)):
+                if not (path := finder.find(given.path)):
                     missing.add(key)
-                yield key, Recording(path or given, None, headerless)
+                yield key, Recording(path or given.path, given.channel, given.headerless)
             except ValueError as error:
                 problems.append(f"{entries.where(key)}: {error}")
 

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 
 from gmmrec.audio.reading import TELEPHONE_RATE, Reader
 from gmmrec.corpus.datadir.reading import LABEL_LIST, is_data_directory
-from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, write_lists
+from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, sortable_ids, write_lists
 from gmmrec.corpus.importers.base import Entry, Findings, Request
 from gmmrec.corpus.importers.labelling import canonical, read_gender_codes, usable_labels
 from gmmrec.corpus.importers.names import LAYOUTS
@@ -121,7 +121,7 @@ def _utterances(
     labels = GivenLabels(given, str(request.source))
     recordings: dict[object, str] = {}
     segmented = pieces or any(entry.start or entry.end for entry in entries)
-    utterances = []
+    made = []
     for number, entry in enumerate(progress(entries, "recordings")):
         name, speaker = prefix + entry.name, f"{prefix}{entry.speaker}"
         recording = recordings.setdefault(entry.audio, name) if segmented else None
@@ -129,14 +129,16 @@ def _utterances(
         whole = Utterance(
             name, speaker, entry.audio, labels=labels, recording=recording, speaker_named=entry.speaker_named
         )
-        for mark, start, end in spans:
-            utterances.append(whole._replace(id=name + mark, start=start, end=end))
-            for key in texts:
-                given[key][name + mark] = texts[key][number]
+        made += [(whole._replace(id=name + mark, start=start, end=end), number) for mark, start, end in spans]
+    utterances = []
+    for name, (utterance, number) in zip(sortable_ids([utterance for utterance, _ in made]), made, strict=True):
+        utterances.append(utterance._replace(id=name))
+        for key in texts:
+            given[key][name] = texts[key][number]
     return sorted(utterances, key=lambda utterance: utterance.id)
 
 
-def _pieces(entry: Entry, seconds: float, findings: Findings) -> list[tuple[str, float, float | None]]:
+def _pieces(entry: Entry, seconds: float, findings: Findings) -> Sequence[tuple[str, float, float | None]]:
     """Equal pieces, as near to `seconds` as they can be."""
     try:
         end = entry.end or Reader(TELEPHONE_RATE, logger.warning).measure(entry.audio).seconds
@@ -146,7 +148,7 @@ def _pieces(entry: Entry, seconds: float, findings: Findings) -> list[tuple[str,
     length = end - entry.start
     count = max(1, round(length / seconds))
     borders = [round(entry.start + length * number / count, 3) for number in range(count)]
-    spans = pairwise([*borders, entry.end])
+    spans = pairwise([*borders, round(end, 7)])
     return [
         (f"-{number:0{max(2, len(str(count)))}d}", start or 0.0, stop) for number, (start, stop) in enumerate(spans, 1)
     ]

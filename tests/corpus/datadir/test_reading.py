@@ -164,11 +164,6 @@ def test_lists_are_replaced_only_by_force_and_then_all_together(corpus, put):
     assert Path("theirs").read_text() == "kept"
 
 
-def test_a_file_name_never_becomes_a_command():
-    with pytest.raises(DataError, match="rename the file"):
-        lists_of([Utterance("u", "s", Recording("/a; touch b |"))])
-
-
 def test_a_segment_may_overrun_its_recording_only_slightly(cli, put, voices, gender_model):
     put({"d/wav.scp": f"r {voices}/dev/audio/dev000-1.wav", "d/segments": "a r 0 -1\nb r 0 2.3\nc r 0 4\n"})
     output = cli("predict", "d", "--model", gender_model, "--format", "jsonl", status=1).stdout

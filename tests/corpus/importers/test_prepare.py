@@ -84,10 +84,10 @@ def test_segments_and_pieces(prepare, put):
     put({"audio/call.wav": 4})
     sheet = "file;speaker;start;end;age\ncall;a;0:01,5;;30\ncall;a;0;1;30\ncall;b;1;1,5;40\n"
     prepare(sheet, "")
-    spans = [("a-call-0001", 0, 1), ("a-call-0002", 1.5, None), ("b-call", 1, 1.5)]
+    spans = [("a-call-0001", 0, 1), ("a-call-0002", 1.5, 4), ("b-call", 1, 1.5)]
     assert [(u.id, u.start, u.end) for u in read_data("data")] == spans
     prepare(sheet, "", "--force", "--pieces", 1.2)
-    assert [(u.start, u.end) for u in read_data("data")] == [(0, 1), (1.5, 2.75), (2.75, None), (1, 1.5)]
+    assert [(u.start, u.end) for u in read_data("data")] == [(0, 1), (1.5, 2.75), (2.75, 4), (1, 1.5)]
 
 
 @pytest.mark.parametrize(
