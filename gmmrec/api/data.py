@@ -1,24 +1,74 @@
 """What a caller hands over as data, as utterances."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from gmmrec.corpus.datadir.reading import read_data
-from gmmrec.corpus.inputs.resolving import Channel, select_sources
+from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
+from gmmrec.corpus.labels import GENDERS, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
+from gmmrec.interop.python.recordings import is_table, label_text, named_columns, read_recordings
 from gmmrec.model.assumed_rate import require_fitting_rate
 from gmmrec.model.model import Model
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.storage.files import PathLike
 
-Data = PathLike | Iterable[PathLike | Utterance]
+Data = Any  # Data directories, utterances, a DataFrame, or with labels a list of recordings.
+Labels = Iterable[Any] | Mapping[str, Iterable[Any]]  # A value for each recording, or several such lists by name.
 
 
-def as_utterances(data: Data) -> list[Utterance]:
-    items = [data] if isinstance(data, str | os.PathLike) else list(data)
+def as_utterances(
+    data: Data,
+    labels: Mapping[str, Iterable[Any]] | None = None,
+    speakers: Iterable[Any] | None = None,
+    rate: int | None = None,
+) -> list[Utterance]:
+    """Labelled utterances, to train or evaluate on."""
+    if labels or speakers is not None or is_table(data):
+        return read_recordings(data, rate=rate, speakers=speakers, **labels or {})
+    items = list(data) if isinstance(data, Iterable) and not isinstance(data, str | Utterance) else [data]
+    if not all(isinstance(item, str | os.PathLike | Utterance) for item in items):
+        raise UsageError("recordings need labels: give a list of them as the next argument, or use read_recordings")
     given = [item for item in items if isinstance(item, Utterance)]
     return read_data(item for item in items if not isinstance(item, Utterance)) + given
+
+
+def named_labels(labels: Labels, needed: Sequence[str] = ()) -> dict[str, Any]:
+    """Lists of labels by name. A single list is the one that is `needed`, or is called gender, age or class."""
+    if is_table(labels):
+        return named_columns(labels)
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise UsageError(f"expected a label for each recording, got {labels!r:.40}")
+    if len(needed) > 1:
+        raise UsageError(f"this model needs the labels {' and '.join(needed)}: give a dict with a list for each")
+    values = list(labels)
+    known = [value for value in values if label_text(value)]
+    if any(np.ndim(value) for value in known):
+        raise UsageError("expected one label for each recording; give several kinds as a dict of lists")
+    distinct = {label_text(value).lower() for value in known}
+    codes = ({str(first + step) for step in range(len(distinct))} for first in (0, 1))
+    are_numbers = all(not isinstance(value, str) and np.asarray(value).dtype.kind in "iuf" for value in known)
+    are_ages = getattr(labels, "name", None) == "age" or (are_numbers and distinct not in codes)
+    kind = "gender" if are_genders(distinct) else "age" if are_ages else "class"
+    return {needed[0] if needed else kind: values}
+
+
+def are_genders(names: Iterable[str]) -> bool:
+    """Whether these are two words, one for each gender."""
+    try:
+        return tuple(sorted(map(parse_gender, names))) == GENDERS
+    except ValueError:
+        return False
+
+
+def as_inputs(inputs: Any, rate: int | None) -> list[Utterance]:
+    """Utterances to be labelled, from one input, several, or a DataFrame."""
+    if is_table(inputs):
+        return read_recordings(inputs, rate=rate)
+    return read_inputs([inputs] if is_one_input(inputs) or not isinstance(inputs, Iterable) else inputs, rate)
 
 
 def sources_for(

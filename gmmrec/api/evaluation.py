@@ -1,10 +1,12 @@
-"""`gmmrec.evaluate`."""
+"""`gmmrec.evaluate`, in the clear and in noise."""
 
+import logging
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from gmmrec.api.data import Data, as_utterances, sources_for
+from gmmrec.api.data import Data, Labels, as_utterances, named_labels, sources_for
 from gmmrec.corpus.inputs.resolving import Channel
+from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.keywords import public
@@ -14,12 +16,17 @@ from gmmrec.runtime.storage.files import PathLike
 if TYPE_CHECKING:
     from gmmrec.evaluation.summary import Evaluation
 
+logger = logging.getLogger(__name__)
+
 
 @public
 def evaluate(
     model: Model | PathLike,
     data: Data,
+    labels: Labels | None = None,
     *,
+    speakers: Iterable[Any] | None = None,
+    rate: int | None = None,
     by: str | Iterable[str] = (),
     at_least: float | Iterable[float] = (),
     false_alarm_rates: float | Iterable[float] = 0.05,
@@ -29,8 +36,9 @@ def evaluate(
     use_feats: bool = False,
     **options: Unpack[RuntimeOptions],
 ) -> "Evaluation":
-    """Score labelled data directories, with white noise added at `snr` dB if that is given.
+    """Score data directories, utterances or a DataFrame, or a list of recordings with their `labels`.
 
+    `speakers` and `rate` are as in `train`. `snr` adds white noise at that many dB.
     `by` gives every figure by group too: gender, decade, duration, directory, speaker, or X for spk2X or utt2X.
     `at_least` adds decisions on ages, and each decision gets a threshold for each of `false_alarm_rates`.
     Raises DataError for wrong labels, and for speakers that the model was trained on.
@@ -43,11 +51,41 @@ def evaluate(
 
     model, runtime = as_model(model), Runtime.of(options)
     ages, rates = checked_ages(model.task, at_least), checked_rates(false_alarm_rates)
-    utterances = sources_for(model, as_utterances(data), channel, use_feats, runtime)
-    labels = resolve_labels(by, utterances)
+    named = {} if labels is None else named_labels(labels, model.task.keys)
+    utterances = sources_for(model, as_utterances(data, named, speakers, rate), channel, use_feats, runtime)
+    groups = resolve_labels(by, utterances)
     if snr is not None:
-        if not (model.recogniser.front_end.reads_audio and all(utterance.audio for utterance in utterances)):
+        if not _takes_noise(model, utterances):
             raise UsageError("noise cannot be added to ready-made features")
         noise = AddedNoise(snr)
         utterances = [utterance._replace(effect=noise) for utterance in utterances]
-    return Evaluation(model, run_trial(model, utterances, runtime, allow_seen_speakers, ages), snr, labels, rates)
+    return Evaluation(model, run_trial(model, utterances, runtime, allow_seen_speakers, ages), snr, groups, rates)
+
+
+@public
+def noise_sweep(
+    first: "Evaluation", levels: Iterable[float] = (20, 10, 5, 0), **options: Unpack[RuntimeOptions]
+) -> list["Evaluation"]:
+    """`first`, then its readable utterances again: clean, and in white noise at each of the `levels`, in dB.
+
+    `write_report` draws the list as a curve. Ready-made features take no noise, so they give `first` alone.
+    """
+    utterances, levels = [utterance._replace(effect=None) for utterance in first.trial.listed], list(levels)
+    if not (levels and _takes_noise(first.model, utterances)):
+        return [first]
+    others = [level for level in dict.fromkeys([None, *levels]) if level != first.snr_db]
+    logger.info("scoring at %d more noise levels", len(others))
+    package = logging.getLogger("gmmrec")
+    loudness = package.level
+    package.setLevel(logging.ERROR)  # The first run gave every warning.
+    try:
+        return [
+            first,
+            *(evaluate(first.model, utterances, snr=snr, allow_seen_speakers=True, **options) for snr in others),
+        ]
+    finally:
+        package.setLevel(loudness)
+
+
+def _takes_noise(model: Model, utterances: list[Utterance]) -> bool:
+    return model.recogniser.front_end.reads_audio and all(utterance.audio for utterance in utterances)

@@ -6,10 +6,11 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
-from gmmrec.api.data import sources_for
-from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs
+from gmmrec.api.data import as_inputs, sources_for
+from gmmrec.corpus.inputs.resolving import Channel, is_one_input
 from gmmrec.errors import UsageError
 from gmmrec.inference.prediction import Prediction, predict_utterances
+from gmmrec.interop.python.recordings import is_table
 from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.keywords import arguments_of, public
 from gmmrec.runtime.options import Runtime, RuntimeOptions
@@ -31,7 +32,7 @@ def iter_predict(
     if isinstance(inputs, Model) or isinstance(model, Real):
         raise UsageError("the arguments are predict(audio, model, rate=HZ)")
     model, runtime = as_model(model), Runtime.of(options)
-    utterances = read_inputs([inputs] if is_one_input(inputs) else inputs, rate)
+    utterances = as_inputs(inputs, rate)
     return predict_utterances(model, sources_for(model, utterances, channel, use_feats, runtime), runtime, per_speaker)
 
 
@@ -40,12 +41,16 @@ def iter_predict(
 def predict(inputs: Any, model: Model | PathLike = "default", **options: Any) -> Prediction | list[Prediction]:
     """One Prediction for a file (its path, its bytes, or open), or an array or tensor with its `rate`.
 
-    A list for several of those, for a folder, script file or archive, and with channel="each". A recording that cannot
-    be read gets the status `error`, and raises nothing.
+    A list for several of those, for a folder, script file, archive or DataFrame, and with channel="each". A recording
+    that cannot be read gets the status `error`, and raises nothing.
     """
     predictions = list(iter_predict(inputs, model, **options))
-    is_collection = not is_one_input(inputs) or (
-        isinstance(inputs, str | os.PathLike)
-        and (Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark"))
+    is_collection = (
+        is_table(inputs)
+        or not is_one_input(inputs)
+        or (
+            isinstance(inputs, str | os.PathLike)
+            and (Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark"))
+        )
     )
     return predictions if is_collection or str(options.get("channel")).lower() == "each" else predictions[0]

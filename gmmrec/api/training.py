@@ -1,43 +1,83 @@
 """`gmmrec.train`."""
 
+import inspect
+import logging
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from pathlib import Path
 from typing import Annotated, Any
 
-from gmmrec.api.data import Data, as_utterances
+from gmmrec.api.data import Data, Labels, as_utterances, named_labels
 from gmmrec.api.model import Model, with_methods
 from gmmrec.corpus.inputs.resolving import Channel, select_sources
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.extractor import Extractor
+from gmmrec.interop.python.recordings import holds_bare_samples, is_table
 from gmmrec.model.assumed_rate import with_assumed_rate
-from gmmrec.runtime.keywords import public
+from gmmrec.runtime.keywords import nearest_name, public, require_known
 from gmmrec.runtime.options import Runtime, RuntimeOptions
+from gmmrec.runtime.settings import flatten
 from gmmrec.runtime.storage.files import PathLike, Paths
 from gmmrec.runtime.storage.records import field_types
 from gmmrec.systems.base import Recogniser
+
+logger = logging.getLogger(__name__)
+
+
+class TrainingOptions(RuntimeOptions, total=False):
+    """The commonest settings. None leaves one at the system's default."""
+
+    mixtures: Annotated[int | None, None]
+    passes: Annotated[int | None, None]
+    mmi: Annotated[int | None, None]
+    kind: Annotated[str | None, None]
+    front_end: Annotated[Extractor | None, None]
+    checkpoint: Annotated[PathLike | None, None]
 
 
 @public
 def train(
     data: Data,
-    task: PathLike | Task,
+    task: PathLike | Task | Labels,
     *,
     system: str = "gmm",
+    speakers: Iterable[Any] | None = None,
+    rate: int | None = None,
     dev: Data = (),
     priors: str | None = None,
     config: Paths = (),
     channel: Channel = None,
     use_feats: bool = False,
-    **options: Annotated[Any, RuntimeOptions],
+    **settings: Annotated[Any, TrainingOptions],
 ) -> Model:
-    """Train on data directories. `options` are the system's settings (mixtures=20, mmi=0...) and those of Runtime.
+    """Train on data directories, utterances or a DataFrame for a `task`, or on a list of recordings and their labels.
 
+    Labels are genders, ages in years, or classes; a dict names several lists, of which the first is the task. With
+    `speakers`, one for each recording, calibration is on people whom the system has not heard.
+    `rate` is that of arrays of samples. Where there are none, it is the rate to analyse at.
     `config` is an HCopy config or Kaldi's mfcc.conf, as the front end. Ready-made features are taken to come from it.
+    `settings` are the system's, which `gmmrec info --system NAME` lists.
     Raises DataError for unusable lists, labels or audio, and UsageError for a wrong setting.
     """
-    runtime = Runtime.of({field.name: options.pop(field.name) for field in fields(Runtime) if field.name in options})
-    return train_with(data, task, system, dev, priors, config, channel, use_feats, options, runtime)
+    named = TrainingOptions.__optional_keys__
+    settings = {name: value for name, value in settings.items() if value is not None or name not in named}
+    _require_no_slip(settings, system)
+    if "checkpoint" in settings:
+        settings["checkpoint"] = Path(settings["checkpoint"])
+    runtime = Runtime(**{field.name: settings.pop(field.name) for field in fields(Runtime) if field.name in settings})
+    labels = {} if isinstance(task, str | os.PathLike | Task) else named_labels(task)
+    data, dev = (list(part) if isinstance(part, Iterator) else part for part in (data, dev))
+    learn, held = as_utterances(data, labels, speakers, rate), as_utterances(dev, rate=rate)
+    if labels or is_table(data):
+        if not (held or all(utterance.speaker_named for utterance in learn)):
+            logger.warning("each recording counts as another person; if some share one, name the speakers")
+        rate = None if holds_bare_samples(data) else rate
+    settings |= {} if rate is None else {"rate": rate}
+    chosen: Any = next(iter(labels), task)
+    return train_with(learn, chosen, system, held, priors, config, channel, use_feats, settings, runtime)
 
 
 def train_with(
@@ -59,6 +99,14 @@ def train_with(
     )
     rate_is_known = "rate" in settings or any(utterance.audio for utterance in learn) or not leaves_rate_open(config)
     return with_methods(model if rate_is_known else with_assumed_rate(model))
+
+
+def _require_no_slip(settings: dict[str, Any], system: str) -> None:
+    """Catch a misspelt keyword of `train` itself. Other names wait for the front end, which the data may decide."""
+    own, known = inspect.signature(train).parameters, flatten(Recogniser.member(system).Settings())
+    for name in sorted(settings.keys() - own.keys() - known.keys()):
+        if nearest_name(name, [*own, *known]) in own:
+            require_known([name], [*dict.fromkeys([*own, *known])], "train")
 
 
 def _with_config(

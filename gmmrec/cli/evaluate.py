@@ -1,7 +1,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,9 +15,6 @@ from gmmrec.cli.options import (
     runtime_options,
     spare_other_kinds,
 )
-
-if TYPE_CHECKING:
-    from gmmrec.evaluation.summary import Evaluation
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +62,7 @@ def command(
     plot_format: str, noise_levels: list[float], predictions: Path | None, runtime: dict[str, Any], **choices: Any,
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
-    from gmmrec.api.evaluation import evaluate
+    from gmmrec.api.evaluation import evaluate, noise_sweep
     from gmmrec.model.model import load
 
     loaded = load(model)
@@ -86,27 +83,9 @@ def command(
     if report or plots:
         from gmmrec.evaluation.report.evaluations import write_report
 
-        runs = [evaluation, *_at_other_levels(evaluation, noise_levels, runtime)]
+        runs = noise_sweep(evaluation, noise_levels, **runtime)
         title = f"{Path(model).name} on {', '.join('/'.join(Path(name).absolute().parts[-2:]) for name in data)}"
         write_report(report, {Path(model).name: runs}, title, plots=plots, plot_format=plot_format)
         logger.info("wrote %s", " and ".join(str(path) for path in (report, plots) if path))
     if evaluation.trial.failures:
         raise click.ClickException(f"{len(evaluation.trial.failures)} utterances could not be read")
-
-
-def _at_other_levels(first: "Evaluation", levels: list[float], runtime: dict[str, Any]) -> list["Evaluation"]:
-    """The readable utterances again, clean and in noise. Noise cannot be added to ready-made features."""
-    from gmmrec.api.evaluation import evaluate
-
-    utterances = [utterance._replace(effect=None) for utterance in first.trial.listed]
-    if not (levels and first.model.recogniser.front_end.reads_audio and all(u.audio for u in utterances)):
-        return []
-    others = [level for level in dict.fromkeys([None, *levels]) if level != first.snr_db]
-    logger.info("scoring at %d more noise levels; --noise-levels none skips this", len(others))
-    package = logging.getLogger("gmmrec")
-    loudness = package.level
-    package.setLevel(logging.ERROR)  # The first run gave every warning.
-    try:
-        return [evaluate(first.model, utterances, snr=level, allow_seen_speakers=True, **runtime) for level in others]
-    finally:
-        package.setLevel(loudness)

@@ -18,9 +18,9 @@ from gmmrec.cli.options import (
 @click.command("features")
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @output_option("FOLDER", "The folder to write. It becomes a data directory.")
-@click.option("--to", "toolkit", type=click.Choice(["htk", "kaldi"]), default="htk", show_default=True)
+@click.option("--to", type=click.Choice(["htk", "kaldi"]), default="htk", show_default=True)
 @click.option("--model", metavar="MODEL", help="Use this model's front end.")
-@click.option("--config", "configs", multiple=True, type=FILE, help="Use this HCopy config or mfcc.conf.")
+@click.option("--config", multiple=True, type=FILE, help="Use this HCopy config or mfcc.conf.")
 @rate_option
 @kind_option
 @settings_option
@@ -32,51 +32,15 @@ from gmmrec.cli.options import (
 @channel_option
 @feats_option
 @runtime_options
-def command(
-    inputs: tuple[str, ...], output: Path, model: str | None, configs: tuple[Path, ...], rate: int | None,
-    kind: str | None, settings: dict[str, Any], force: bool, channel: str | None, use_feats: bool,
-    runtime: dict[str, Any], **storage: Any,
-) -> None:  # fmt: skip
+def command(inputs: tuple[str, ...], output: Path, runtime: dict[str, Any], **choices: Any) -> None:
     """Write features as HTK parameter files with a script file, or as a Kaldi archive with feats.scp.
 
     INPUT is an audio file, a folder of them, a script file, or a data directory, whose labels are carried over.
     Ready-made features are converted.
     """
-    from gmmrec.corpus.inputs.resolving import read_inputs, select_sources
-    from gmmrec.features.cepstral.frontend import FrontEnd
-    from gmmrec.features.ready_made.loading import probe_features
-    from gmmrec.interop.configs import read_front_end
-    from gmmrec.interop.feature_files import Storage, write_features
-    from gmmrec.interop.htk.config import read_storage
-    from gmmrec.runtime.options import Runtime
-    from gmmrec.runtime.settings import override
+    from gmmrec.api.writing import write_features
 
-    if model and (configs or rate or kind or settings):
-        raise click.UsageError("--model fixes the front end: leave out --config, --rate, --features and --set")
-    where = Runtime(**runtime)
-    utterances = select_sources(read_inputs(inputs), channel, use_feats, where)
-    if not utterances:
-        raise click.ClickException("the inputs hold no utterances")
-    if channel and any(output.is_dir() and Path(name).is_dir() and output.samefile(name) for name in inputs):
-        raise click.UsageError("with --channel the features no longer match the input's lists: choose another folder")
-    changes = settings | ({"kind": kind} if kind else {})
-    if model:
-        from gmmrec.model.assumed_rate import require_fitting_rate
-        from gmmrec.model.model import load
-
-        require_fitting_rate(loaded := load(model), (u.audio for u in utterances), where.allow_commands)
-        front_end = loaded.recogniser.front_end
-    elif configs:
-        front_end = read_front_end(configs, rate, utterances=utterances, allow_commands=where.allow_commands)
-        front_end = override(front_end, changes)
-        if storage["toolkit"] == "htk" and isinstance(front_end, FrontEnd):
-            compress, checksum = read_storage(*configs)
-            storage |= {"compress": storage["compress"] or compress, "checksum": storage["checksum"] or checksum}
-    else:
-        changes |= {"rate": rate} if rate else {}
-        has_audio = any(utterance.audio for utterance in utterances)
-        front_end = override(FrontEnd(), changes) if has_audio else probe_features(utterances, changes, where)
-    failures = write_features(utterances, front_end, output, Storage(**storage), where, force)
-    click.echo(f"wrote {output}: {len(utterances) - failures} utterances", err=True)
+    written, failures = write_features(inputs, output, **choices, **runtime)
+    click.echo(f"wrote {output}: {written} utterances", err=True)
     if failures:
         raise click.ClickException(f"{failures} of the inputs gave no features")

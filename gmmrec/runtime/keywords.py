@@ -88,4 +88,6 @@ def _spelled_out(signature: inspect.Signature) -> inspect.Signature:
                 parameters.append(inspect.Parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=kind))
         if typing.get_origin(parameter.annotation) is not typing.Unpack:
             parameters.append(parameter)
-    return signature.replace(parameters=parameters)
+    if all(parameter.name != "progress" for parameter in parameters):
+        parameters.append(inspect.Parameter("progress", inspect.Parameter.KEYWORD_ONLY, default=True, annotation=bool))
+    return signature.replace(parameters=sorted(parameters, key=lambda parameter: parameter.kind))

@@ -13,13 +13,10 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class ProgressOption(TypedDict, total=False):
-    progress: Annotated[bool, True]  # `keywords.public` obeys it, and reads each annotation as (type, default).
+class RuntimeOptions(TypedDict, total=False):
+    """The fields of `Runtime` as the keywords of a public function, each annotated with its type and its default."""
 
-
-class RuntimeOptions(ProgressOption, total=False):
-    """The fields of `Runtime` as the keywords of a public function."""
-
+    progress: Annotated[bool, True]  # No field: `keywords.public` obeys it.
     jobs: Annotated[int | None, None]
     cache: Annotated[bool, True]
     device: Annotated[str, "auto"]

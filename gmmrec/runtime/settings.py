@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gmmrec.errors import UsageError
+from gmmrec.runtime.keywords import nearest_name
 from gmmrec.runtime.storage.records import Record, field_types, from_tree, to_tree
 
 _WORDS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False, "none": None}
@@ -33,7 +34,9 @@ def override(settings: Record, changes: Mapping[str, Any]) -> Record:
         if dataclasses.is_dataclass(value) and (mine := left.keys() & flatten(value).keys()):
             values[name] = override(value, {key: left.pop(key) for key in mine})
     if left:
-        raise UsageError(f"unknown setting {', '.join(left)}: this system has {', '.join(flatten(settings))}")
+        names = flatten(settings)
+        hint = f". Did you mean {nearest}?" if (nearest := nearest_name(next(iter(left)), names)) else ""
+        raise UsageError(f"unknown setting {', '.join(left)}: this system has {', '.join(names)}{hint}")
     return type(settings)(**values)
 
 

@@ -12,6 +12,7 @@ from gmmrec.audio.sources import Waveform
 from gmmrec.corpus.inputs.resolving import is_waveform, read_inputs
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, UsageError
+from gmmrec.interop.python.recordings import label_text
 
 Field = int | Callable[[Any], Any]
 
@@ -30,7 +31,7 @@ def read_dataset(dataset: Any, name: str | None = None, **fields: Field) -> list
     for index, item in enumerate(map(dataset.__getitem__, range(len(dataset))) if indexed else dataset):
         source = _waveform(item, f"{name}[{index}]")
         try:
-            texts = {key: _text(get(item)) for key, get in getters.items()}
+            texts = {key: label_text(get(item)) for key, get in getters.items()}
         except LookupError as error:
             raise UsageError(f"{name}[{index}] has {len(item)} fields, and lacks one that was named: {error}") from None
         key = texts.get("id") or f"{name}-{index}"
@@ -48,11 +49,6 @@ def _waveform(item: Any, where: str) -> Waveform:
     if not is_waveform(item):
         raise UsageError(f"{where}: expected a tuple (waveform, rate, ...), got {type(item).__name__}")
     return read_inputs([item])[0].audio  # type: ignore[return-value]
-
-
-def _text(value: Any) -> str:
-    value = value.item() if hasattr(value, "item") else value
-    return "" if value is None or value != value else str(value).strip()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,41 @@
+"""`gmmrec.prepare`, which takes a DataFrame too."""
+
+import csv
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from gmmrec.corpus.importers import preparation
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.errors import UsageError
+from gmmrec.interop.python.recordings import is_table, label_text, named_columns
+from gmmrec.runtime.keywords import arguments_of, public
+from gmmrec.runtime.storage.files import PathLike
+
+
+@public
+@arguments_of(preparation.prepare)
+def prepare(source: Any, output: PathLike, **options: Any) -> list[Utterance]:
+    """Write the data directory `output`, and return its utterances. The arguments are those of `gmmrec prepare`.
+
+    A DataFrame is read as a label sheet, whose paths start from `audio` or the working directory.
+    Labels that are blank or unusable, and rows without audio, are counted in warnings. Contradictions raise DataError.
+    """
+    if isinstance(source, str | os.PathLike):
+        return preparation.prepare(source, output, **options)
+    if not is_table(source):
+        raise UsageError(f"expected a sheet, a folder or a DataFrame, got {type(source).__name__}")
+    columns = named_columns(source)
+    if any(getattr(values[0], "ndim", 0) for values in columns.values() if values):
+        raise UsageError("a data directory lists files, not samples: give this table to gmmrec.train as it is")
+    if len({len(values) for values in columns.values()}) > 1:
+        raise UsageError("the table's columns differ in length")
+    with tempfile.TemporaryDirectory() as folder:
+        sheet = Path(folder, "DataFrame.csv")
+        with sheet.open("w", encoding="utf-8", newline="") as stream:
+            rows = zip(*(map(label_text, values) for values in columns.values()), strict=True)
+            csv.writer(stream).writerows([columns, *rows])
+        return preparation.prepare(
+            sheet, output, **options | {"audio": options.get("audio") or ".", "encoding": "utf-8"}
+        )
