@@ -58,6 +58,9 @@ class Extractor(Family):
         """The same extractor with whatever it names outside itself, such as a model's revision, made definite."""
         return self
 
+    def prepare(self, runtime: Runtime) -> None:
+        """Does any slow first step, such as a download, before threads start: Ctrl-C would not reach it in one."""
+
     def extract(self, signal: Signal) -> np.ndarray:
         """(T, D) float32, with T = 0 if the signal has nothing to offer."""
         raise NotImplementedError

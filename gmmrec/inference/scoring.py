@@ -80,6 +80,8 @@ def score(
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
     extraction = Extraction(recogniser.front_end, runtime.local(), detect_speech=True)
+    if runtime.scheduler is None:
+        recogniser.front_end.prepare(runtime)
     results = shards.map(partial(_score_shard, recogniser, extraction))
     with file_warnings() as warn:
         for scored, evidence, notes in progress(results, "scoring", len(shards)):

@@ -57,6 +57,9 @@ class EncoderFrontEnd(Extractor):
         checksum = str(found.checksum(max(1, *layers)))
         return replace(self, encoder=name, encoder_revision=found.revision, layers=layers, checksum=checksum)
 
+    def prepare(self, runtime: Runtime) -> None:
+        self.states([], runtime)
+
     def frames(self, signals: Sequence[Signal], runtime: Runtime) -> list[np.ndarray]:
         cut = [list(speech_windows(signal)) for signal in signals]
         sums = iter(self.pool([window for windows in cut for window in windows], runtime))
