@@ -31,11 +31,10 @@ def prepare(source: Any, output: PathLike, **options: Any) -> list[Utterance]:
         raise UsageError("a data directory lists files, not samples: give this table to gmmrec.train as it is")
     if len({len(values) for values in columns.values()}) > 1:
         raise UsageError("the table's columns differ in length")
+    options |= {"audio": options.get("audio") or ".", "encoding": "utf-8"}
     with tempfile.TemporaryDirectory() as folder:
         sheet = Path(folder, "DataFrame.csv")
         with sheet.open("w", encoding="utf-8", newline="") as stream:
             rows = zip(*(map(label_text, values) for values in columns.values()), strict=True)
             csv.writer(stream).writerows([columns, *rows])
-        return preparation.prepare(
-            sheet, output, **options | {"audio": options.get("audio") or ".", "encoding": "utf-8"}
-        )
+        return preparation.prepare(sheet, output, **options)

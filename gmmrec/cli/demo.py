@@ -18,7 +18,7 @@ def command(keep: Path | None) -> None:
         _run(keep or Path(scratch))
 
 
-def _write_sheet(path: Path, data: tuple[Path, ...]) -> None:
+def write_sheet(path: Path, data: tuple[Path, ...]) -> None:
     from gmmrec.corpus.datadir.reading import read_data
 
     rows = [["file", "speaker", "gender", "age"]]
@@ -39,7 +39,7 @@ def _run(folder: Path) -> None:
     logging.getLogger("gmmrec").setLevel(logging.WARNING)
     click.echo("Synthesising voices. The first run also compiles the kernels, which takes some seconds.", err=True)
     data, dev, test = (write_synthetic_corpus(folder, *part) for part in (("train", 78), ("dev", 26), ("test", 26)))
-    _write_sheet(folder / "labels.csv", (data, dev, test))
+    write_sheet(folder / "labels.csv", (data, dev, test))
     rows = []
     for task in ("gender", "age25", "age5"):
         figures = []

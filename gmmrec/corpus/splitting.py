@@ -14,6 +14,7 @@ from gmmrec.corpus.targets import conflicting_labels
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
 from gmmrec.formats.text import numbered_lines
+from gmmrec.runtime.keywords import public
 from gmmrec.runtime.storage.files import PathLike, Paths, as_paths
 
 DEFAULT_PARTS = {"train": 70.0, "dev": 10.0, "test": 20.0}
@@ -23,6 +24,7 @@ Parts = dict[str, list[Utterance]]
 logger = logging.getLogger(__name__)
 
 
+@public
 def split(
     data: Paths,
     output: PathLike,

@@ -1,6 +1,7 @@
 import dataclasses
 import inspect
 import pickle
+import sys
 
 import pytest
 
@@ -40,3 +41,12 @@ def test_every_way_to_a_model_gives_one_with_methods(gender_model, voices, tmp_p
         assert isinstance(other, gmmrec.Model) and other.predict(file) == gmmrec.predict(file, other)
     assert model.segment(file) == gmmrec.segment(file, gender_model)
     assert model.evaluate(voices / "test").as_json() == gmmrec.evaluate(gender_model, voices / "test").as_json()
+
+
+def test_only_the_export_to_hmmlearn_needs_it(gender_model, voices, monkeypatch):
+    for name in ("hmmlearn", "hmmlearn.base", "hmmlearn.hmm"):
+        monkeypatch.setitem(sys.modules, name, None)
+    model = gmmrec.load(gender_model)
+    assert "f" in [segment.label for segment in model.segment(voices / "test/audio/test000-1.wav")]
+    with pytest.raises(gmmrec.GmmrecError, match="pip install hmmlearn"):
+        gmmrec.to_hmmlearn(model)

@@ -18,6 +18,7 @@ from gmmrec.corpus.labels import PARSERS
 from gmmrec.corpus.targets import read_labels
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, DataError
+from gmmrec.runtime.keywords import public
 from gmmrec.runtime.options import available_cores
 from gmmrec.runtime.progress import progress
 from gmmrec.runtime.storage.files import Paths, as_paths
@@ -35,6 +36,7 @@ class Validation:
     channels: dict[int, int] = field(default_factory=dict)  # and with each number of channels.
 
 
+@public
 def validate(
     data: Paths,
     *,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import gmmrec
 from gmmrec.audio.noise import AddedNoise
@@ -31,7 +31,8 @@ from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_r
 from gmmrec.evaluation.predictions import Row
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
-from gmmrec.runtime.options import Runtime
+from gmmrec.runtime.keywords import public
+from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike, Paths
 from gmmrec.systems.names import SYSTEMS
 
@@ -69,6 +70,7 @@ class Benchmark:
         return benchmark_text(self.result)
 
 
+@public
 def benchmark(
     data: Paths,
     tasks: PathLike | Task | Iterable[PathLike | Task],
@@ -88,7 +90,7 @@ def benchmark(
     use_feats: bool = False,
     output: PathLike | None = None,
     plots: str | None = None,
-    **runtime: Any,
+    **runtime: Unpack[RuntimeOptions],
 ) -> Benchmark:
     """Train every system for every task on `data`, and score it on every test set at every noise level.
 
@@ -100,7 +102,7 @@ def benchmark(
     Raises UsageError or DataError before any training if the plan cannot work. After that nothing is raised for a
     cell that fails: it holds an `error`, and is listed in `Benchmark.failed`.
     """
-    options = Runtime(**runtime)
+    options = Runtime.of(runtime)
     if rank_by not in ("mean_recall", "accuracy"):
         raise UsageError(f"rank by mean_recall or accuracy, got {rank_by!r}")
     if plots and (output is None or plots not in ("pdf", "png", "svg")):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.errors import ModelError
+from gmmrec.errors import GmmrecError, ModelError
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.ready_made.loading import StoredFeatures
 from gmmrec.gmm.model import Gmm
@@ -30,7 +30,12 @@ def to_sklearn(model: Model) -> dict[str, Any]:
 
 def to_hmmlearn(model: Model) -> dict[str, Any]:
     """A one-state GMMHMM by label. hmmlearn has no exit state, so `class_offsets` gives the transitions and priors."""
-    from hmmlearn.hmm import GMMHMM
+    try:
+        from hmmlearn.hmm import GMMHMM
+    except ModuleNotFoundError:
+        raise GmmrecError(
+            "this needs hmmlearn: pip install hmmlearn, which from Python 3.14 on needs a compiler"
+        ) from None
 
     hmms = {}
     for label, gmm in class_mixtures(model).items():

@@ -40,7 +40,7 @@ def read_recordings(
         if not speaker:
             raise DataError(f"recording {row} has no speaker: give every recording one")
         utterances[row] = utterances[row]._replace(speaker=speaker, speaker_named=True)
-    ids = _distinct(texts.pop("id", None) or [utterance.id for utterance in utterances])
+    ids = _distinct(texts.pop("id", []) or [utterance.id for utterance in utterances])
     texts = _own_labels(utterances) | texts
     given = GivenLabels({key: dict(zip(ids, values, strict=True)) for key, values in texts.items()})
     return [utterance._replace(id=key, labels=given) for key, utterance in zip(ids, utterances, strict=True)]
