@@ -7,9 +7,9 @@ from typing import Any
 from gmmrec.errors import GmmrecError, UsageError
 
 
-def require_torch(purpose: str) -> None:
+def require_torch(purpose: str, library: str = "torchaudio") -> None:
     try:
-        for name in ("torch", "torchaudio", "safetensors", "huggingface_hub"):
+        for name in ("torch", library):
             importlib.import_module(name)
     except ImportError as error:
         raise GmmrecError(
@@ -17,8 +17,8 @@ def require_torch(purpose: str) -> None:
         ) from None
     except (OSError, RuntimeError) as error:
         raise GmmrecError(
-            f"{purpose} needs torch and torchaudio, which are installed but do not load ({error}). They must be "
-            "builds of one kind: pip install --force-reinstall torch torchaudio"
+            f"{purpose} needs torch and {library}, which are installed but do not load ({error}). They must be "
+            f"builds of one kind: pip install --force-reinstall torch {library}"
         ) from None
 
 

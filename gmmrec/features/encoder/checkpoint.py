@@ -52,7 +52,7 @@ def read_network(config: Path) -> Network:
         if (kind := fields.get("model_type")) not in _NETWORKS:
             raise ModelError(f"{config}: expected a speech encoder ({', '.join(_NETWORKS)}), got model_type {kind}")
         if kind in _WAV2VEC2_TYPES:
-            require_torch(f"an encoder of the type {kind}")
+            require_torch(f"an encoder of the type {kind}", "transformers")
         return _NETWORKS[kind](fields)
     except (ValueError, TypeError) as error:
         raise ModelError(f"{config}: not the configuration of an encoder that gmmrec runs: {error}") from None

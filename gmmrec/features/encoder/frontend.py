@@ -23,6 +23,7 @@ ENCODER_FRAME_SECONDS = 0.02
 class EncoderFrontEnd(Extractor):
     """The row is [speech frames, sums (layers x width), sums of squares (layers x width)] of normalised states."""
 
+    revision: ClassVar[int] = 2
     batch: ClassVar[int] = 64
 
     encoder: str = DEFAULT_ENCODER  # A Hugging Face id, or a folder.

@@ -6,15 +6,10 @@ import numpy as np
 import pytest
 
 from gmmrec import UsageError
-from gmmrec.audio.noise import seeded
-from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.features.encoder.frontend import EncoderFrontEnd
 from gmmrec.features.encoder.windows import speech_windows
 from gmmrec.features.extractor import Signal
-
-
-def speech(seconds):
-    return SyntheticSpeaker("f", 30, seeded("encoder")).speak(seconds).astype(np.float32)
+from tests.features.encoder.material import speech
 
 
 def windows(samples):
