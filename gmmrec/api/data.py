@@ -68,7 +68,8 @@ def as_inputs(inputs: Any, rate: int | None) -> list[Utterance]:
     """Utterances to be labelled, from one input, several, or a DataFrame."""
     if is_table(inputs):
         return read_recordings(inputs, rate=rate)
-    return read_inputs([inputs] if is_one_input(inputs) or not isinstance(inputs, Iterable) else inputs, rate)
+    has_items = isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")  # A PyTorch dataset has no __iter__.
+    return read_inputs(inputs if has_items and not is_one_input(inputs) else [inputs], rate)
 
 
 def sources_for(
