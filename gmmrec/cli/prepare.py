@@ -19,7 +19,8 @@ from gmmrec.corpus.importers.names import LAYOUTS
 @click.option("--layout", type=click.Choice(list(LAYOUTS)), help="What SOURCE is. [default: told from its files]")
 @click.option(
     "--column", "columns", multiple=True, metavar="ROLE=NAME",
-    help="The column that holds the file, speaker, id, gender, age, start or end. Any other ROLE becomes a label.",
+    help="The column that holds the file, speaker, id, gender, age, start, end or channel. Any other ROLE becomes a "
+    "label. ROLE= leaves a column out.",
 )  # fmt: skip
 @click.option(
     "--gender-code", "codes", multiple=True, metavar="CODE=f|m", help="What a code such as 1 or w stands for."
@@ -33,7 +34,7 @@ from gmmrec.corpus.importers.names import LAYOUTS
     "--pieces", type=float, metavar="SECONDS", help="Cut each utterance into equal pieces of about this length."
 )
 @click.option(
-    "--encoding", metavar="NAME", help="The sheet's, such as cp1250. [default: UTF-8, UTF-16 or Western European]"
+    "--encoding", metavar="NAME", help="The sheet's, such as cp1250. [default: Unicode, or else Western European]"
 )
 @click.option("--worksheet", metavar="NAME", help="The worksheet to read, where several hold labels.")
 @click.option("--force", is_flag=True, help="Replace the lists that are already in DATA.")
@@ -42,7 +43,7 @@ def command(
 ) -> None:
     """Write a data directory from a label sheet, a folder for each class, or a public corpus.
 
-    SOURCE is a CSV, TSV or xlsx sheet with a row for each file or speaker; a folder such as voices/, which holds
+    SOURCE is a CSV, TSV, xlsx or JSON sheet with a row for each file or speaker; a folder such as voices/, which holds
     female/ and male/; or the folder of a corpus that --layout lists.
     """
     from gmmrec.corpus.datadir.census import HEADER, take_census

@@ -1,15 +1,17 @@
 """What an importer is asked, and what it gives back."""
 
 import logging
+import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from gmmrec.audio.sources import Source
 from gmmrec.corpus.importers.matching import AudioFolder
+from gmmrec.corpus.importers.sheets.reading import Row
 from gmmrec.corpus.paths import folded
 
 logger = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ class Entry(NamedTuple):
     start: float = 0.0
     end: float | None = None
     speaker_named: bool = True  # False once the file's name has been put in for a missing speaker.
+    age_is_own: bool = False  # The age belongs to the recording's date, so no other row may fill in a blank.
 
 
 class Findings:
@@ -55,6 +58,7 @@ class Request:
     worksheet: str | None = None
     speaker_pattern: re.Pattern[str] | None = None
     findings: Findings = field(default_factory=Findings)
+    further: set[str] = field(default_factory=set)  # The labels that an importer kept unasked. Their gaps are no fault.
 
     @property
     def folder(self) -> Path:
@@ -70,6 +74,17 @@ class Request:
         return AudioFolder(next(filter(None, (child(home, name) for name in names)), home))
 
 
+def described(
+    request: Request, audio: AudioFolder, rows: Mapping[str, Row], speaker_of: Callable[[Path], str]
+) -> Iterator[tuple[Path, str, Row]]:
+    """Each file with its speaker and that speaker's row, for a corpus whose table also covers parts not downloaded."""
+    for path in audio.files:
+        if row := rows.get(speaker := speaker_of(path)):
+            yield path, speaker, row
+        else:
+            request.findings.add(NO_ROW, str(path))
+
+
 NO_AUDIO = "rows left out because their audio is not there"
 NO_ROW = "audio files left out because nothing describes them"
 
@@ -77,7 +92,7 @@ NO_ROW = "audio files left out because nothing describes them"
 def child(folder: Path, *names: str) -> Path | None:
     """folder/name/..., in any letter case, since discs and archives differ in that."""
     for name in names:
-        paths = sorted(folder.iterdir()) if folder.is_dir() else ()
+        paths = sorted(folder.iterdir()) if folder.is_dir() and os.access(folder, os.R_OK) else ()
         if (found := next((path for path in paths if folded(path.name) == folded(name)), None)) is None:
             return None
         folder = found

@@ -1,6 +1,6 @@
 """Turning entries' labels into those of a data directory. What is unusable is counted, never mended."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gmmrec.corpus.datadir.writing import as_id
 from gmmrec.corpus.importers.base import Entry, Findings
@@ -26,9 +26,9 @@ def read_gender_codes(codes: Mapping[str, str]) -> dict[str, str]:
 
 
 def usable_labels(
-    entries: Sequence[Entry], gender_codes: Mapping[str, str], findings: Findings
+    entries: Sequence[Entry], gender_codes: Mapping[str, str], findings: Findings, optional: Collection[str]
 ) -> dict[str, list[str]]:
-    """For each label, every entry's text; "" where it has none that can be used."""
+    """For each label, every entry's text; "" where it has none that can be used. `optional` ones may well be blank."""
     keys = dict.fromkeys(key for entry in entries for key in entry.labels)
     texts = {}
     for key in keys:
@@ -36,8 +36,10 @@ def usable_labels(
         meanings = {text: canonical(key, text, gender_codes) for text in set(given)}
         known = _speakers_labels(entries, key, [meanings[text] for text in given], findings)
         texts[key] = [meanings[text] or "" for text in given]
+        if key in optional:
+            continue
         for number, (entry, text) in enumerate(zip(entries, given, strict=True)):
-            if not text and (own := known.get(entry.speaker)):
+            if not text and not (key == "age" and entry.age_is_own) and (own := known.get(entry.speaker)):
                 texts[key][number] = own
                 findings.add(f"utterances with a blank {key}, given that of the speaker's other rows", entry.where)
             elif not text:

@@ -46,6 +46,16 @@ class AudioFolder:
             raise ValueError(f"{text} could be {names}; give the exact path")
         return str(found[0]) if found else None
 
+    def within(self, text: str) -> list[str]:
+        """The files of the folder that a sheet names, if it names one below ours."""
+        folder = Path(os.path.normpath(self.folder / text.replace("\\", "/")))
+        is_below = folder != self.folder and folder.is_relative_to(self.folder) and os.path.isdir(folder)  # noqa: PTH112
+        return list(map(str, audio_files(folder))) if is_below else []
+
+    def folder_names(self, path: Path) -> frozenset[str]:
+        """The folders that a file lies in, to compare with `folder_names_in`."""
+        return frozenset(map(_loose, self._folders(path)))
+
     def by_speaker(self, speakers: Iterable[str], pattern: re.Pattern[str] | None = None) -> dict[Path, list[str]]:
         """The speakers that files may belong to: by `pattern`, or by the part of their paths that names most of them.
 
@@ -96,6 +106,11 @@ def speaker_in(path: Path, pattern: re.Pattern[str]) -> str:
     """The first group, or the match, in the file's stem; in its whole path if the pattern has a slash. "" if none."""
     match = pattern.search(path.as_posix() if "/" in pattern.pattern else path.stem)
     return (match[min(1, pattern.groups)] or "") if match else ""
+
+
+def folder_names_in(text: str) -> frozenset[str]:
+    """A blank cell gives a name that no folder has."""
+    return frozenset(_loose(name) for name in re.split(r"[/\\]", text) if name) or frozenset("/")
 
 
 def is_called(path: str, name: str) -> bool:

@@ -12,6 +12,7 @@ from gmmrec.audio.reading import TELEPHONE_RATE, Reader
 from gmmrec.corpus.datadir.reading import LABEL_LIST, is_data_directory
 from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, sortable_ids, write_lists
 from gmmrec.corpus.importers.base import Entry, Findings, Request
+from gmmrec.corpus.importers.checking import with_real_channels, within_recordings
 from gmmrec.corpus.importers.labelling import canonical, read_gender_codes, usable_labels
 from gmmrec.corpus.importers.names import LAYOUTS
 from gmmrec.corpus.importers.naming import with_ids
@@ -58,22 +59,22 @@ def prepare(
         pattern = re.compile(speaker_pattern) if speaker_pattern else None
     except re.error as error:
         raise UsageError(f"--speaker-pattern {speaker_pattern}: {error}") from None
-    found, start = recognise(source)
-    layout, start = layout or found, start if layout in (None, found) else source
+    layout, start, recordings = recognise(source, layout, columns or {})
     if layout == "folders" and is_data_directory(source):
         raise DataError(f"{source} is a data directory already: train on it, or see `gmmrec validate` and `split`")
     if layout == "speechocean762" and output.resolve() in [(start / part).resolve() for part in ("", "train", "test")]:
         raise DataError(f"{output} belongs to the corpus itself; choose another folder")
     check_vacant(output, force)
     logger.info("reading %s as %s", start, layout)
-    request = Request(start, Path(audio) if audio else None, columns or {}, encoding, worksheet, pattern)
+    request = Request(start, Path(audio) if audio else recordings, columns or {}, encoding, worksheet, pattern)
     try:
         wanted = {key: [texts] if isinstance(texts, str) else texts for key, texts in (only or {}).items()}
         codes = read_gender_codes(gender_codes or {})
         importer = resolve_name(f"{__package__}.{LAYOUTS[layout].importer}")
         entries = [entry for entry in importer(request) if _is_wanted(entry, wanted, codes)]
-        entries = with_ids(_distinct(entries, codes, request.findings), pattern, request.findings)
-        texts = usable_labels(entries, codes, request.findings)
+        entries = within_recordings(with_real_channels(entries), request.findings)
+        entries = with_ids(_distinct(entries, codes, request), pattern, request.findings)
+        texts = usable_labels(entries, codes, request.findings, request.further)
         utterances = _utterances(entries, texts, as_id(prefix), pieces, request)
     finally:
         request.findings.log()
@@ -96,16 +97,21 @@ def _is_wanted(entry: Entry, only: Mapping[str, Sequence[str]], codes: Mapping[s
     return all(any(matches(key, pattern) for pattern in patterns) for key, patterns in only.items())
 
 
-def _distinct(entries: Iterable[Entry], codes: Mapping[str, str], findings: Findings) -> list[Entry]:
+def _distinct(entries: Iterable[Entry], codes: Mapping[str, str], request: Request) -> list[Entry]:
     kept: dict[object, Entry] = {}
     problems = []
     for entry in entries:
         if (first := kept.setdefault((entry.audio, entry.start, entry.end), entry)) is entry:
             continue
-        if (first.speaker, _meanings(first, codes)) == (entry.speaker, _meanings(entry, codes)):
-            findings.add("repeated rows left out", entry.where)
-        else:
+        ours, theirs = _meanings(entry, codes), _meanings(first, codes)
+        differing = sorted(key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key))
+        if first.speaker != entry.speaker or not request.further.issuperset(differing):
             problems.append(f"{entry.where}: {entry.audio} is also at {first.where}, with another speaker or label")
+        elif differing:
+            first.labels.update(dict.fromkeys(differing, ""))
+            request.findings.add(f"rows that repeat another but for {differing[0]}, which is left blank", entry.where)
+        else:
+            request.findings.add("repeated rows left out", entry.where)
     raise_problems(list(dict.fromkeys(problems)))
     return sorted(kept.values(), key=lambda entry: (str(entry.audio), entry.start, entry.end or 0))
 

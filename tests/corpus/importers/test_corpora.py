@@ -70,6 +70,72 @@ def test_timit(cli, put, table, case):
     }
 
 
+@pytest.mark.parametrize(("table_at", "age"), [("SPKRINFO.TXT", "25"), ("data/DOC/SPKRINFO.TXT", "25"), ("lost", None)])
+def test_timit_under_data_and_only_as_converted_copies(cli, put, table_at, age):
+    put({f"t/{table_at}": "AAA0 M 6 TRN 03/03/86 03/04/60", "t/test_data.csv": "index,filename\n1,SA1.WAV.wav"})
+    put({"t/data/TRAIN/DR6/MAAA0/SA1.WAV.wav": b"", "t/data/TRAIN/DR6/MAAA0/SA1.PHN": b""})
+    cli("prepare", "t", "-o", "data")
+    (found,) = read_data("data")
+    assert (found.id, found.label("gender").text) == ("timit-maaa0-sa1", "m")
+    assert (found.label("age") and found.label("age").text) == age
+
+
+@pytest.mark.parametrize("source", ["v", "v/speaker-info.txt", "v/wav48"])
+@pytest.mark.parametrize(("p", "ending"), [("", ".wav"), ("p", "_mic1.flac")])
+def test_vctk(cli, put, table, source, p, ending):
+    rows = (
+        f"{p}901  25  F    English    Kent\n{p}902  50  M    American  New  Jersey (mic2 lost, sadly)\ns5 22 F British"
+    )
+    put({"v/speaker-info.txt": f"ID  AGE  GENDER  ACCENTS  REGION COMMENTS \n{rows}"})
+    put({f"v/wav48/{name}/{name}_001{ending}": b"" for name in ("p901", "p902", "s5")})
+    cli("prepare", source, "-o", "data")
+    assert list(table("data", "gender", "age", "accent").values()) == [
+        ("p901", "f", "25", "English"), ("p902", "m", "50", "American"), ("s5", "f", "22", "British"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(("source", "count"), [("l", 2), ("l/LibriSpeech/dev-clean", 1)])
+def test_librispeech(cli, put, table, source, count):
+    rows = (
+        "; A comment\n;ID  |SEX| SUBSET |MINUTES| NAME\n7  | F | dev-clean | 8.0 | A B\n90 | M | test-other | 5 | |x|y"
+    )
+    put({"l/LibriSpeech/SPEAKERS.TXT": rows})
+    put({f"l/LibriSpeech/{name}": b"" for name in ("dev-clean/7/90/7-90-0000.flac", "test-other/90/7/90-7-0001.flac")})
+    cli("prepare", source, "-o", "data")
+    expected = [("ls-7-90-0000", ("ls-7", "f", "dev-clean")), ("ls-90-7-0001", ("ls-90", "m", "test-other"))]
+    assert list(table("data", "gender", "part").items()) == expected[:count]
+
+
+def test_voxceleb(cli, put, table):
+    put({"v/vox1_meta.csv": "VoxCeleb1 ID\tVGGFace1 ID\tGender\tNationality\tSet\nid19001\tA_B\tf\tNew Zealand\tdev\n"})
+    put({"v/vox2_meta.csv": "VoxCeleb2 ID ,VGGFace2 ID ,Gender ,Set \r\nid09002 ,n000001 ,m ,test \r\n"})
+    put(
+        {
+            f"v/{name}": b""
+            for name in ("wav/id19001/-a/00001.wav", "wav/id19001/b/00001.wav", "aac/id09002/-a/00001.m4a")
+        }
+    )
+    assert "gives no ages" in cli("prepare", "v", "-o", "data").stderr
+    put({"v/more.csv": 'Name,video_id,description,VoxCeleb_ID,speaker_age\nA B,-a,"two\nlines",id19001,31.0\n'})
+    cli("prepare", "v", "-o", "data", "--force")
+    assert list(table("data", "gender", "age", "part").values()) == [
+        ("id09002", "m", "", "test"), ("id19001", "f", "31", "dev"), ("id19001", "f", "", "dev"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("source", ["a", "a/data", "a/data/audioMNIST_meta.txt"])
+def test_audiomnist(cli, put, table, source):
+    meta = '{"01": {"age": 30, "gender": "male", "native speaker": "no"}, "02": {"age": "1234", "gender": "female"}}'
+    put(
+        {"a/data/audioMNIST_meta.txt": meta, "a/data/01/2_01_0.wav": b"", "a/data/02/1_02_1.wav": b"", "a/models/x": ""}
+    )
+    cli("prepare", source, "-o", "data")
+    assert list(table("data", "gender", "age", "digit").values()) == [
+        ("am-01", "m", "30", "2"),
+        ("am-02", "f", "", "1"),
+    ]
+
+
 def test_agender(cli, put, table):
     samples = np.array([0, 16384, -8192], "<i2")
     for name, line in (("train", "1001/1/a11001s1.raw 1 1001 9 x"), ("devel", "1002/2/a11002s1.raw 6 1002 70 f")):

@@ -118,6 +118,16 @@ def test_a_folder_for_each_class(cli, put, table):
     assert "give a label sheet" in cli("prepare", "moods/sad", "-o", "none", status=1).stderr
 
 
+@pytest.mark.parametrize("sheet", ["c/speakers.txt", "c/meta.json", "labels.csv"])
+def test_folders_that_a_sheet_names_are_speakers_not_classes(cli, put, table, sheet):
+    text = '{"01": {"sex": "f"}, "02": {"sex": "m"}}' if "json" in sheet else "speaker,sex\n01,f\n02,m"
+    put({sheet: text, "c/01/a.wav": b"", "c/02/a.wav": b"", "c/README.txt": "each speaker gave age and sex\nin May"})
+    cli("prepare", "c", "-o", "data")
+    assert list(table("data", "gender").values()) == [("01", "f"), ("02", "m")]
+    cli("prepare", "c", "-o", "classes", "--layout", "folders", "--column", "class")
+    assert [row[1] for row in table("classes", "class").values()] == ["01", "02"]
+
+
 def test_only_keeps_a_label_however_it_is_spelt(prepare, table):
     sheet = "file,speaker,sex,age\na,a,F,23\nb,b,Female,23.0\nc,c,2,2\nd,d,m,3\n"
     prepare(sheet, "a.wav b.wav c.wav d.wav", "--only", "gender=f", "--gender-code", "2=f")

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import tempfile
 import zipfile
 from pathlib import Path
@@ -45,6 +46,15 @@ def cells_of(content, **options):
         CLEAN.replace("007", '"=""007"""').replace("010", "'010"),
         CLEAN.replace("file,speaker,gender,age", "File Name,Speaker_ID,SEX (M/F),Age (years)"),
         CLEAN.replace("b.wav", "file,speaker,gender,age\nb.wav"),
+        CLEAN.replace("age", "age,remark").replace("61", '61,hoarse, he says, "since May'),
+        CLEAN.replace(",", " ").replace("José a.wav", '"José a.wav"').replace("age", "age note")[:-1]
+        + " at home, late",
+        json.dumps(ROWS),
+        json.dumps({"version": 1, "files": ROWS}, indent=1).replace('"61"', "61"),
+        "\n".join(map(json.dumps, ROWS)),
+        json.dumps(
+            {row["file"]: {"speaker": {"id": row["speaker"], "sex": row["gender"]}, "age": row["age"]} for row in ROWS}
+        ),
         CLEAN.replace(",", " ").replace("José a.wav", '"José a.wav"'),
     ],
 )
@@ -69,7 +79,11 @@ def test_stray_quotes_swallow_no_rows(put, delimiter):
         ('file,age,note\na,"27\n', "s.csv:2: a quotation mark is not closed"),
         ("file,sex,gender\na,f,f\nb,f,m\n", "s.csv:3: the columns sex and gender could each be"),
         ("a.wav,f,27\nb.wav,m,30\n", "add a header row"),
-        ("file,Age (months)\na,30\n", r"Age \(months\), none is known to hold a label"),
+        ("file,age,note\na,27,5,hoarse\n", "s.csv:2: 4 cells under a header of 3"),
+        ("file,speaker,sex,note\na,Lee, Ann,f,hoarse\n", "s.csv:2: 5 cells under a header of 4"),
+        ('{"a": {"age": 30},\n"b": {"age": 31,}}', "s.csv:2: not valid JSON"),
+        ('{"a": {"age": 30}, "a": {"age": 31}}', "a is given twice"),
+        ('{"a":' * 5000, "nested too deeply"),
         ("file,age\n", "no rows below the header"),
         ("\n", "empty"),
     ],
@@ -86,6 +100,19 @@ def test_options_name_columns_and_the_encoding(put):
     assert cells(named=named, encoding="cp1250") == [{"file": "Říha", "age": "30", "region": "Brno"}]
     with pytest.raises(DataError, match="none is called Years"):
         cells(named=named | {"age": "Years"}, encoding="cp1250")
+
+
+def test_a_code_page_that_is_assumed_is_named(put, caplog):
+    put({"s.csv": "file;age\nŘíha;30\n".encode("cp1250")})
+    assert cells(encoding="cp1250")
+    assert not caplog.text
+    assert cells()
+    assert all(words in caplog.text for words in ("Windows-1252 is assumed", "'Øíha'", "--encoding cp1250"))
+
+
+def test_a_json_record_knows_its_line(put):
+    put({"s.json": '{\n"a": {"note": "} {", "age": 30},\n\n"b": {\n"age": null}}'})
+    assert read_sheet(Path("s.json")) == [("s.json:2", {"id": "a", "age": "30"}), ("s.json:4", {"id": "b", "age": ""})]
 
 
 def test_a_workbook_reads_as_it_is_shown(monkeypatch):

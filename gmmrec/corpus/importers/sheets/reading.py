@@ -1,6 +1,7 @@
-"""Reading label sheets: CSV, TSV and xlsx, as people save them."""
+"""Reading label sheets: CSV, TSV, xlsx and JSON, as people save them."""
 
 import csv
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,18 +9,24 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from gmmrec.corpus.importers.sheets.columns import STRUCTURE, find_columns
+from gmmrec.corpus.importers.sheets.columns import ROLES, find_columns
+from gmmrec.corpus.importers.sheets.records import is_json, read_records
+from gmmrec.corpus.labels import label_kind
+from gmmrec.corpus.paths import AUDIO_SUFFIXES
 from gmmrec.errors import DataError, raise_problems
-from gmmrec.formats.text import read_text
+from gmmrec.formats.text import decode_file
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 HEADER_WITHIN = 50  # Rows that are not empty.
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
-_TALLEST_CELL = 100  # Lines.
+_TALLEST_CELL = 500  # Lines.
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([0-9]+)""")  # How a spreadsheet is told to keep an id's zeros.
+_CODE_PAGES = {"sloppy-windows-1252": "Windows-1252", "macroman": "Mac Roman"}
 
 Cells = tuple[int, Sequence[str]]  # A row's number, and its cells.
+
+logger = logging.getLogger(__name__)
 
 
 class Row(NamedTuple):
@@ -37,29 +44,73 @@ class _Header(NamedTuple):
         return len(self.columns), len(self.cells) if not self.columns else 0
 
 
+class Table(NamedTuple):
+    path: Path
+    where: str  # Of the header.
+    titles: Sequence[str]
+    columns: dict[str, list[int]]  # By role; see `find_columns`.
+    body: Iterable[Cells]  # It can be read once.
+
+    def rows(self, columns: Mapping[str, Sequence[int]]) -> list[Row]:
+        if not (rows := list(_rows(self, columns))):
+            raise DataError(f"{self.where}: no rows below the header")
+        return rows
+
+
 def read_sheet(
     path: Path, named: Mapping[str, str] | None = None, encoding: str | None = None, worksheet: str | None = None
 ) -> list[Row]:
-    """The rows below the header, which is the row that names most of the columns that we look for."""
-    named = named or {}
+    """The cells of the columns that have a role, as they stand."""
+    table = read_table(path, named or {}, encoding, worksheet)
+    return table.rows(table.columns)
+
+
+def read_table(
+    path: Path, named: Mapping[str, str], encoding: str | None = None, worksheet: str | None = None
+) -> Table:
+    """The header is the row that names most of the columns that we look for."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".xlsb"):
         raise DataError(f"{path}: {path.suffix} files are not read; save the sheet as xlsx or CSV")
-    problems: list[str] = []
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         header, body = _read_workbook(path, named, worksheet)
+    elif is_json(text := _read_text(path, encoding)):
+        titles, body = read_records(path, text)
+        header = _Header(1, titles, find_columns(titles, named))
     else:
-        lines = read_text(path, encoding).split("\n")
-        options = {mark: _find_header(_split_top(lines, mark), named) for mark in _DELIMITERS}
-        # Spaces come last, since they would also find column names among the words of a title.
-        marks = _DELIMITERS[:-1] if any(len(options[mark].cells) > 1 for mark in _DELIMITERS[:-1]) else " "
-        header = options[delimiter := max(marks, key=lambda mark: options[mark].merit)]
-        body = _split_body(path, lines, delimiter, header, problems)
+        lines = text.split("\n")
+        delimiter, header = _find_delimiter(lines, named)
+        body = _split_body(path, lines, delimiter, header)
     _check_header(path, header, named)
-    rows = list(_rows(path, header, body))
-    raise_problems(problems)
-    if not rows:
-        raise DataError(f"{path}: no rows below the header on line {header.number}")
-    return rows
+    return Table(path, f"{path}:{header.number}", header.cells, header.columns, body)
+
+
+def _read_text(path: Path, encoding: str | None) -> str:
+    text, codec = decode_file(path, encoding)
+    if not encoding and not codec.startswith("utf"):
+        word = re.search(r"\w{0,20}[^\0-\x7f]\w{0,20}", text)
+        logger.warning(
+            "%s is not UTF-8, so %s is assumed, which gives %r. If that is garbled, name the code page: "
+            "--encoding cp1250 for Central European, or cp1251 for Cyrillic",
+            path, _CODE_PAGES.get(codec, codec), word and word[0],
+        )  # fmt: skip
+    return text
+
+
+def _find_delimiter(lines: Sequence[str], named: Mapping[str, str]) -> tuple[str, _Header]:
+    *marks, space = _DELIMITERS
+    options = {mark: _find_header(_split_top(lines, mark), named) for mark in _DELIMITERS}
+    top = list(islice(filter(str.strip, lines), HEADER_WITHIN))
+    # Spaces come last, since they would also find column names among the words of a title. A mark that is neither
+    # in a header nor in most lines is only part of some remark.
+    dividing = [
+        mark
+        for mark in marks
+        if len(options[mark].cells) > 1 and (options[mark].columns or 2 * sum(mark in line for line in top) > len(top))
+    ]
+    if not dividing and options["\t"].columns and options["\t"].number == options[space].number:
+        dividing = ["\t"]  # One column, whose title and names may hold spaces.
+    delimiter = max(dividing, key=lambda mark: options[mark].merit, default=space)
+    return delimiter, options[delimiter]
 
 
 def _find_header(rows: Iterable[Cells], named: Mapping[str, str]) -> _Header:
@@ -79,26 +130,22 @@ def _check_header(path: Path, header: _Header, named: Mapping[str, str]) -> None
             f"{seen}, none is known to name the file or the speaker. Give it with --column file=NAME or "
             "--column speaker=NAME, or add a header row such as file,speaker,gender,age"
         )
-    if not header.columns.keys() - set(STRUCTURE):
-        raise DataError(
-            f"{seen}, none is known to hold a label. Give it with --column gender=NAME or --column age=NAME"
-        )
 
 
-def _rows(path: Path, header: _Header, body: Iterable[Cells]) -> Iterator[Row]:
-    titles = {role: header.cells[places[0]] for role, places in header.columns.items()}
-    for number, cells in body:
+def _rows(table: Table, columns: Mapping[str, Sequence[int]]) -> Iterator[Row]:
+    titles = {role: table.titles[places[0]] for role, places in columns.items()}
+    for number, cells in table.body:
         values = {}
-        for role, (place, *rivals) in header.columns.items():
+        for role, (place, *rivals) in columns.items():
             values[role] = _cell(cells, place)
             if rivals and any(_cell(cells, rival) != values[role] for rival in rivals):
-                names = " and ".join(header.cells[column] for column in (place, *rivals))
+                names = " and ".join(table.titles[column] for column in (place, *rivals))
                 raise DataError(
-                    f"{path}:{number}: the columns {names} could each be the {role}, and differ; "
+                    f"{table.path}:{number}: the columns {names} could each be the {role}, and differ; "
                     f"rename one, or choose with --column {role}=NAME"
                 )
         if any(values.values()) and values != titles:  # Sheets that were joined repeat the header.
-            yield Row(f"{path}:{number}", values)
+            yield Row(f"{table.path}:{number}", values)
 
 
 def _cell(cells: Sequence[str], place: int) -> str:
@@ -117,27 +164,42 @@ def _split_top(lines: Sequence[str], delimiter: str) -> Iterator[Cells]:
         yield number, (_parse_quoted([line], delimiter) or (_split(line, delimiter), 1))[0]
 
 
-def _split_body(
-    path: Path, lines: Sequence[str], delimiter: str, header: _Header, problems: list[str]
-) -> Iterator[Cells]:
-    width, at = len(header.cells), header.number
+def _split_body(path: Path, lines: Sequence[str], delimiter: str, header: _Header) -> Iterator[Cells]:
+    width, at, problems = len(header.cells), header.number, []
+    last_is_spare = header.cells[-1] and not any(width - 1 in header.columns.get(role, ()) for role in ROLES)
     while at < len(lines):
         line, number = lines[at], at + 1
-        cells, height = _split(line, delimiter), 1
+        cells, height, is_whole = _split(line, delimiter), 1, True
         if '"' in line:
             parsed = _parse_quoted(lines[at : at + _TALLEST_CELL], delimiter)
             if parsed and not (len(cells) == width and _swallows_cells(parsed[0], delimiter, width)):
                 cells, height = parsed
-            elif len(cells) != width:
-                problems.append(f"{path}:{number}: a quotation mark is not closed, or not doubled inside a quoted cell")
-                cells = []
-        if "".join(cells[width:]).strip():
+            else:
+                is_whole = len(cells) == width
+        if last_is_spare and "".join(cells[width:]).strip() and _is_remark(cells, width):
+            cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
+        elif not is_whole:
+            problems.append(f"{path}:{number}: a quotation mark is not closed, or not doubled inside a quoted cell")
+        elif "".join(cells[width:]).strip():
             problems.append(
                 f"{path}:{number}: {len(cells)} cells under a header of {width}; "
                 f"put a cell that holds {delimiter!r} in quotes, or name the extra column"
             )
         yield number, cells
         at += height
+    raise_problems(problems)
+
+
+def _is_remark(cells: Sequence[str], width: int) -> bool:
+    """Whether the surplus cells are free text in the last column, and not the sign of an earlier cell cut in two.
+
+    That would push another column's cell into the last: a blank, a number, a gender or a file's name.
+    """
+    first = cells[width - 1].strip()
+    if not first or '"' in "".join(cells[: width - 1]):
+        return False
+    is_number = re.fullmatch(r"[0-9:.+-]+", first)
+    return not (is_number or label_kind([first]) == "gender" or Path(first).suffix.lower() in AUDIO_SUFFIXES)
 
 
 def _split(line: str, delimiter: str) -> list[str]:
