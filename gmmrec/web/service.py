@@ -15,12 +15,13 @@ from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.evaluation.meanings import meaning
 from gmmrec.inference.prediction import predict_utterances
-from gmmrec.inference.scoring import ERROR, NO_SPEECH
+from gmmrec.inference.scoring import ERROR
 from gmmrec.inference.segmentation import Segmentation, segment
 from gmmrec.model.assumed_rate import REMEDY, has_assumed_rate
 from gmmrec.model.model import Model
 from gmmrec.runtime.options import Runtime
 from gmmrec.web.picture import draw_picture
+from gmmrec.web.timeline import MIXED, lanes, mixes_genders
 
 TIMELINE_FROM_SECONDS = 15
 _PLAYBACK_RATE = 16000
@@ -65,19 +66,16 @@ class Service:
         return [each.as_json() for each in self._segmentation(upload)]
 
     def analyse(self, upload: Encoded, timeline_from: float = TIMELINE_FROM_SECONDS) -> dict[str, Any]:
-        """All that the page shows."""
+        """All that the page shows. `answers` has a line of `predict` for the recording, or for each of its channels."""
         warnings: list[str] = []
         seconds = self._measure(upload, warnings.append)
-        analysis = {"prediction": self._prediction(upload), "seconds": seconds, "warnings": warnings}
+        analysis = {"answers": [self._prediction(upload)], "seconds": seconds, "warnings": warnings}
         if seconds:
             analysis["picture"] = draw_picture(upload, seconds)
         if seconds > timeline_from and self.model.task.groups:
-            found = self._segmentation(upload)
-            analysis["timeline"] = {
-                "labels": [label for label in found.labels if label != NO_SPEECH],
-                "segments": [each.as_json() for each in found],
-                "totals": found.totals,
-            }
+            found, by_gender = self._segmentation(upload), self.model.task.knows_gender
+            analysis["timeline"] = lanes(found, by_gender)
+            warnings += [MIXED] if by_gender and mixes_genders(found) else []
         return analysis
 
     def as_wav(self, upload: Encoded) -> bytes:

@@ -112,8 +112,13 @@ def server(serving, served_model):
 
 
 @pytest.fixture(scope="session")
-def browser(clips, tmp_path_factory):
-    """Headless Chromium, whose microphone plays microphone.wav."""
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def chromium(clips, downloads, tmp_path_factory):
+    """Headless, with a microphone that plays microphone.wav."""
     require("Chromium and its driver on PATH", ["selenium"], ["chromium", "chromedriver"])
     from selenium import webdriver
 
@@ -126,5 +131,30 @@ def browser(clips, tmp_path_factory):
     for argument in arguments:
         options.add_argument(argument)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver
+
+
+@pytest.fixture(scope="session")
+def firefox(downloads):
+    """Headless, and refusing the microphone."""
+    require("Firefox and geckodriver on PATH", ["selenium"], ["firefox-esr", "geckodriver"])
+    from selenium import webdriver
+
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr")
+    options.add_argument("--headless")
+    preferences = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    preferences |= {"browser.download.alwaysOpenPanel": False, "permissions.default.microphone": 2}
+    for name, value in (preferences | {"media.navigator.streams.fake": True, "media.volume_scale": "0"}).items():
+        options.set_preference(name, value)
+    with webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver"))) as driver:
+        driver.set_window_size(1100, 1200)
+        yield driver
+
+
+@pytest.fixture
+def browser(request):
+    """Chromium, unless the test is parametrised with the browsers' names."""
+    return request.getfixturevalue(getattr(request, "param", "chromium"))

@@ -102,8 +102,12 @@ def test_the_bundled_model_gives_the_page_gender_age_and_a_timeline(clips):
     service = Service(gmmrec.load(), "default", Limits(10**7, 60))
     analysis = service.analyse(Encoded((clips / "talk.ogg").read_bytes(), str(clips / "talk.ogg")))
     assert service.describe()["gives"] == ["gender", "age"]
-    assert analysis["prediction"] == gmmrec.predict(clips / "talk.ogg").as_json()
-    assert analysis["timeline"]["segments"] == [each.as_json() for each in gmmrec.segment(clips / "talk.ogg")]
+    assert analysis["answers"] == [gmmrec.predict(clips / "talk.ogg").as_json()]
+    turns = sorted(
+        (turn["start"], turn["end"], lane["gender"]) for lane in analysis["timeline"] for turn in lane["turns"]
+    )
+    segments = [(each.start, each.end, each.label) for each in gmmrec.segment(clips / "talk.ogg")]
+    assert turns == [each for each in segments if each[2] != "no_speech"]
 
 
 def test_without_the_extra_serve_says_how_to_get_it(cli, monkeypatch):

@@ -1,40 +1,69 @@
-// The model's answer, or the reason why there is none.
+// The model's answers for one recording, or the reason why there is none. Each is a line of `predict --format jsonl`.
 
-import { byId, classColour, element, genderNames, styled } from "./elements.js";
+import { byId, classColour, duration, element, fixed, genderNames, percent, styled } from "./elements.js";
 
 const LISTED_CLASSES = 5;
 const REFUSALS = {
-  no_speech: ["No answer", "Silence, noise and music get no answer. If this was your voice, check the microphone."],
-  too_short: ["No answer", "Say a whole sentence."],
-  error: ["This cannot be analysed", ""],
+  no_speech: { title: "No speech", advice: "Silence, noise and music get no answer." },
+  too_short: { title: "Too little speech", advice: "It takes a few words, and a whole sentence is better." },
+  several_speakers: { title: "Several speakers" },
+  error: { title: "This cannot be analysed" },
 };
+const MICROPHONE_ADVICE = "If you spoke, check the microphone.";
 
-export function showNotice(kind, title, ...lines) {
+/** One for each channel or person. Where a recording has several, each gets a `name`. */
+export function answersOf({ answers }) {
+  return answers.flatMap((answer, channel) => {
+    const place = answers.length > 1 ? `Channel ${channel + 1}` : "";
+    if (!answer.speakers?.length) return [{ ...answer, name: place }];
+    return answer.speakers.map((person, number) => ({
+      id: `${answer.id}-speaker${number + 1}`,
+      status: "ok",
+      ...person,
+      name: place ? `${place}, speaker ${number + 1}` : `Speaker ${number + 1}`,
+    }));
+  });
+}
+
+export const shownName = ({ name }, separator) => (name ? name + separator : "");
+
+/** In one line, for the list. */
+export function briefly({ status, label, gender, age, age_low: low, age_high: high }) {
+  if (status !== "ok") return REFUSALS[status].title;
+  const years = age !== undefined && `${fixed(age)} years (${fixed(low)} to ${fixed(high)})`;
+  return [genderNames[gender], years, label !== gender && label].filter(Boolean).join(" · ");
+}
+
+export function showBusy(name) {
+  byId("answer").replaceChildren(notice("busy", "Analysing…", name));
+}
+
+export function showAnswers(analysis, model, isTake) {
+  const parts = answersOf(analysis).flatMap((answer) => {
+    const speech = answer.speech_seconds ? `${duration(answer.speech_seconds)} of speech` : "";
+    const cards =
+      answer.status === "ok" ? [genderCard(answer), ageCard(answer), labelCard(answer, model)] : [refusal(answer, isTake)];
+    return [answer.name && element("h2.person", answer.name, " ", element("span.small", speech)), ...cards];
+  });
+  const remarks = analysis.warnings.map((remark) => element("p.remark", remark));
+  byId("answer").replaceChildren(...parts.filter(Boolean), ...remarks);
+}
+
+function notice(kind, title, ...lines) {
   const paragraphs = lines.filter(Boolean).map((line, place) => element(place ? "p.small" : "p", line));
-  byId("answer").replaceChildren(element(`section.card.notice.${kind}`, element("h2", title), ...paragraphs));
+  return element(`section.card.notice.${kind}`, element("h2", title), ...paragraphs);
 }
 
-export function showAnswer(prediction, model, remarks = []) {
-  if (prediction.status === "ok") {
-    const cards = [genderCard(prediction), ageCard(prediction), labelCard(prediction, model)];
-    byId("answer").replaceChildren(...cards.filter(Boolean));
-  } else {
-    const [title, advice] = REFUSALS[prediction.status];
-    // An error's message starts with the file's name, whose letter case must stay.
-    const { status, message } = prediction;
-    showNotice(status, title, status === "error" ? message : `${message[0].toUpperCase()}${message.slice(1)}.`, advice);
-  }
-  byId("answer").append(...remarks.map((remark) => element("p.remark", remark)));
+function refusal({ status, message }, isTake) {
+  const { title, advice } = REFUSALS[status];
+  // An error's message starts with the file's name, whose letter case must stay.
+  const reason = status === "error" ? message : `${message[0].toUpperCase()}${message.slice(1)}.`;
+  return notice(status, title, reason, isTake && status === "no_speech" ? MICROPHONE_ADVICE : advice);
 }
 
-function card(id, title, verdict, detail, ...rest) {
+function card(kind, title, verdict, detail, ...rest) {
   const line = element("p.verdict", element("strong", verdict), " ", element("span", detail));
-  return Object.assign(element("section.card", element("h2", title), line, ...rest), { id });
-}
-
-function percent(probability) {
-  if (probability > 0.99) return ">99 %";
-  return probability < 0.01 ? "<1 %" : `${Math.round(100 * probability)} %`;
+  return element(`section.card.${kind}`, element("h2", title), line, ...rest);
 }
 
 function shares(rows) {
@@ -78,6 +107,6 @@ function ageCard({ age, age_low: low, age_high: high }) {
   );
   const ticks = element("div.ticks.small", ...Array.from({ length: end / 20 + 1 }, (_, n) => element("span", `${20 * n}`)));
   ticks.ariaHidden = "true";
-  const interval = `90 % interval ${Math.round(low)} to ${Math.round(high)}`;
-  return card("age", "Age", `${Math.round(age)} years`, interval, scale, ticks);
+  const interval = `90 % interval ${fixed(low)} to ${fixed(high)}`;
+  return card("age", "Age", `${fixed(age)} years`, interval, scale, ticks);
 }

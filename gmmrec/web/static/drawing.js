@@ -4,6 +4,7 @@ import { clock } from "./elements.js";
 
 const MARGIN = 34; // CSS pixels on either side of the plots, for the scales.
 const AXIS_HEIGHT = 22;
+const LANE_INSET = 5;
 const PITCH_TOP = 500;
 const HEAT = [[8, 10, 30], [40, 16, 84], [104, 26, 122], [176, 52, 112], [236, 104, 84], [253, 184, 120], [252, 250, 200]];
 const PALETTE = Array.from({ length: 256 }, (_, level) => {
@@ -18,6 +19,12 @@ const themed = (name) => getComputedStyle(document.documentElement).getPropertyV
 export function timeAt(event, [start, end]) {
   const share = (event.offsetX - MARGIN) / (event.target.clientWidth - 2 * MARGIN);
   return start + (end - start) * Math.max(0, Math.min(1, share));
+}
+
+/** The number of the timeline's lane under a pointer event. */
+export function laneAt(event, count) {
+  const share = (event.offsetY - LANE_INSET) / (event.target.clientHeight - AXIS_HEIGHT - 2 * LANE_INSET);
+  return Math.max(0, Math.min(count - 1, Math.floor(share * count)));
 }
 
 /** Clear the canvas at the screen's resolution. The plot's left edge is at x = 0. */
@@ -118,17 +125,19 @@ export function drawSpectrogram(canvas, picture, view, time) {
   drawTimeAxis(plot);
 }
 
-/** The whole recording, with a frame around the part in view. Each turn has start, end and colour. */
-export function drawTimeline(canvas, turns, seconds, view, time) {
+/** The whole recording, with a frame around the part in view. Each lane has a colour, and turns with a start and an end. */
+export function drawTimeline(canvas, lanes, seconds, view, time) {
   const plot = prepare(canvas, [0, seconds], AXIS_HEIGHT);
   const { pen, width, height, x } = plot;
   pen.fillStyle = themed("--track");
-  pen.fillRect(0, 5, width, height - 10);
-  const colours = new Map([...new Set(turns.map((turn) => turn.colour))].map((name) => [name, themed(name)]));
-  for (const { start, end, colour } of turns) {
-    pen.fillStyle = colours.get(colour);
-    pen.fillRect(x(start), 5, Math.max(1, x(end) - x(start)), height - 10);
-  }
+  pen.fillRect(0, LANE_INSET, width, height - 2 * LANE_INSET);
+  const laneHeight = (height - 2 * LANE_INSET) / lanes.length;
+  lanes.forEach(({ colour, turns }, number) => {
+    pen.fillStyle = themed(colour);
+    for (const { start, end } of turns) {
+      pen.fillRect(x(start), LANE_INSET + number * laneHeight, Math.max(1, x(end) - x(start)), laneHeight);
+    }
+  });
   [pen.strokeStyle, pen.lineWidth] = [themed("--ink"), 1.5];
   pen.strokeRect(x(view[0]), 1, x(view[1]) - x(view[0]), height - 2);
   drawPlayhead(plot, time, themed("--ink"));

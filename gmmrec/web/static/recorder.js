@@ -6,7 +6,7 @@ const WAV_HEADER_BYTES = 44;
 
 /**
  * Start recording. `onBlock` hears the seconds and bytes so far and the block's peak; `onLost` that the device is gone.
- * Resolves to a function that stops, releases the microphone and returns the file.
+ * Resolves to a function that stops, releases the microphone and returns the file under the name that it is given.
  */
 export async function startRecording(onBlock, onLost) {
   const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
@@ -28,10 +28,10 @@ export async function startRecording(onBlock, onLost) {
     };
     stream.getTracks()[0].onended = onLost;
     context.createMediaStreamSource(stream).connect(capture).connect(context.destination); // It outputs silence.
-    return () => {
+    return (name) => {
       capture.port.onmessage = null;
       release();
-      return new File([wavHeader(count, context.sampleRate), ...blocks], "Recording", { type: "audio/wav" });
+      return new File([wavHeader(count, context.sampleRate), ...blocks], name, { type: "audio/wav" });
     };
   } catch (error) {
     release();

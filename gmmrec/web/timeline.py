@@ -1,0 +1,26 @@
+"""What the page draws of who speaks when: a lane of turns for each voice that was told apart."""
+
+from typing import Any
+
+from gmmrec.corpus.labels import GENDERS
+from gmmrec.inference.scoring import NO_SPEECH
+from gmmrec.inference.segmentation import Segmentation
+
+MIXED = "This recording seems to hold several voices, and the answer mixes them. The timeline tells them apart."
+_LEAST_SHARE, _LONG_TURN_SECONDS = 0.1, 8
+
+
+def lanes(found: Segmentation, by_gender: bool) -> list[dict[str, Any]]:
+    """Each has its `turns`, and a `name`, a `gender` or both. The turns of different lanes may overlap."""
+    turns: dict[str, list[dict[str, float]]] = {label: [] for label in found.labels}
+    for each in found:
+        turns[each.label].append({"start": each.start, "end": each.end})
+    key = "gender" if by_gender else "name"
+    return [{key: label, "turns": own} for label, own in turns.items() if own and label != NO_SPEECH]
+
+
+def mixes_genders(found: Segmentation) -> bool:
+    """A few seconds under the other gender are more likely a slip than a second speaker."""
+    totals = [found.totals[gender] for gender in GENDERS]
+    long_turns = {each.label for each in found if each.end - each.start > _LONG_TURN_SECONDS}
+    return min(totals) > _LEAST_SHARE * sum(totals) or long_turns >= set(GENDERS)
