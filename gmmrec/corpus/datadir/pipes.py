@@ -13,12 +13,15 @@ from gmmrec.audio.decoders.headers import wav_header
 from gmmrec.audio.decoders.opening import implied_coding
 from gmmrec.audio.sources import Command, Recording, split_coding
 
-_FFMPEG = "ffmpeg -nostdin -v error"
+# On a pipe ffmpeg would leave the length out of the header, and Kaldi's wav-to-duration would fail.
+_BEFORE = """(t=$(mktemp); trap 'rm "$t"' EXIT; ffmpeg -nostdin -v error"""
+_AFTER = ' -f wav -y "$t" && cat "$t") |'
 _HTK_HEADER = " -skip_initial_bytes 12"
 _QUOTED = r"""[\w@%+=:,./-]+|'[^']*'(?:"'"'[^']*')*"""  # What shlex.quote writes.
 _PIPE = re.compile(
-    rf"(?:(?P<command>.+) \| )??{_FFMPEG}(?P<htk>{_HTK_HEADER})?(?: -f (?P<coding>\w+) -ar (?P<rate>[0-9]+))?"
-    rf" -i (?P<path>{_QUOTED})(?: -af 'pan=mono\|c0=c(?P<channel>[0-9]{{1,2}})')? -f wav - \|"
+    rf"(?:(?P<command>.+) \| )??{re.escape(_BEFORE)}(?P<htk>{_HTK_HEADER})?"
+    r"(?: -f (?P<coding>\w+) -ar (?P<rate>[0-9]+))?"
+    rf" -i (?P<path>{_QUOTED})(?: -af 'pan=mono\|c0=c(?P<channel>[0-9]{{1,2}})')?{re.escape(_AFTER)}"
 )
 _HEAD_BYTES = 4096
 
@@ -58,7 +61,7 @@ def parse_entry(text: str) -> Recording | Command:
 
 def _pipe(path: str, layout: str, channel: int | None) -> str:
     choice = f" -af 'pan=mono|c0=c{channel - 1}'" if channel else ""
-    return f"{_FFMPEG}{layout} -i {shlex.quote(path)}{choice} -f wav - |"
+    return f"{_BEFORE}{layout} -i {shlex.quote(path)}{choice}{_AFTER}"
 
 
 def _head(path: str) -> bytes:

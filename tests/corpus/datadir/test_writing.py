@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gmmrec import read_data
+from gmmrec.audio.decoders.headers import wav_header
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Command, Recording
 from gmmrec.corpus.datadir.pipes import parse_entry, scp_entry
@@ -98,7 +99,7 @@ def test_kaldi_gets_the_samples_that_we_read(put):
         output = subprocess.run(entry.removesuffix("|"), shell=True, capture_output=True, check=True).stdout
         samples, rate = soundfile.read(io.BytesIO(output), dtype="float32")
         reader = Reader(8000, pytest.fail, allow_commands=isinstance(source, Command))
-        assert (rate, output[34]) == (8000, 16)
+        assert (rate, wav_header(output).bits, wav_header(output).size) == (8000, 16, 3200)
         assert samples.tolist() == reader.samples(source).tolist() == reader.samples(parse_entry(entry)).tolist()
     assert not Path("x").exists()
 
@@ -116,4 +117,4 @@ def test_a_file_name_never_becomes_a_command(name, channel):
 
 @pytest.mark.parametrize("words", ["a.sph; touch x", "$(touch x)", "a.sph -t 1", "-"])
 def test_any_other_command_stays_one(words):
-    assert isinstance(parse_entry(f"ffmpeg -nostdin -v error -i {words} -f wav - |"), Command)
+    assert isinstance(parse_entry(scp_entry(Recording("NAME", 1)).replace("NAME", words)), Command)

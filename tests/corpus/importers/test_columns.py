@@ -24,7 +24,7 @@ def prepare(cli, put):
     ("titles", "cells"),
     [
         ("start (ms),end (ms)", "1500,9000"),
-        ("startMs,end", "1500,9000"),
+        ("startMs,end", "1.500E+03,9000"),
         ("Begin Time - msec,End Time - msec", "1500,9000"),
         ("Begin Time - ss.msec,End Time - ss.msec", "1.500,9.000"),
         ("Begin Time - hh:mm:ss.ms,End Time - hh:mm:ss.ms", "00:00:01.500,00:00:09.000"),

@@ -17,7 +17,8 @@ _TIME_UNITS = {  # An earlier one wins: ELAN's "ss.msec" is in seconds.
     "frames": "frames?",
 }
 _AGE_UNITS = {"years": "y|yrs?|years?", "months": "months?|mos?", "weeks": "weeks?", "days": "days"}
-_TIME = re.compile(r"(?:(?:([0-9]{1,4}):)?([0-9]{1,4}):)?([0-9]{1,12}(?:[.,][0-9]*)?|[.,][0-9]+) ?([a-z]*)")
+_NUMBER = r"(?:[0-9]{1,12}(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?0?[0-9])?"
+_TIME = re.compile(rf"(?:(?:([0-9]{{1,4}}):)?([0-9]{{1,4}}):)?({_NUMBER}) ?([a-z]*)")
 _SIDES = {"a": 1, "b": 2, "l": 1, "r": 2, "left": 1, "right": 2}
 
 
