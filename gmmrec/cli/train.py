@@ -24,7 +24,7 @@ from gmmrec.systems.names import SYSTEMS
 @click.option(
     "--task",
     required=True,
-    help="gender, age25, age5, agegender4, agegender7, age, a grouping file, or X for spk2X or utt2X.",
+    help="gender, age25, age5, decades, agegender4, agegender7, age, a grouping file, or X for spk2X or utt2X.",
 )
 @click.option("--system", type=click.Choice(list(SYSTEMS)), default="gmm", show_default=True)
 @click.option(

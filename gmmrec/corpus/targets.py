@@ -112,7 +112,9 @@ def conflicting_labels(utterances: Sequence[Utterance]) -> list[str]:
         seen: dict[str, tuple[Any, Label]] = {}
         for utterance, value in zip(voices, read_labels(voices, key, parse, None), strict=True):
             if value and (label := utterance.label(key)):
-                problems += _conflict(seen, key, value, label)
+                # A gender is the speaker's even in utt2gender, which stands in for a spk2gender with gaps.
+                owner = utterance.speaker if key == "gender" else label.owner
+                problems += _conflict(seen, key, value, label._replace(owner=owner))
     return problems
 
 

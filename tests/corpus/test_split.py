@@ -82,6 +82,8 @@ def test_what_would_leak_or_contradict_is_refused(cli, put):
     put({"e/wav.scp": "u /audio/s1-0.wav", "f/wav.scp": "u /x.wav", "f/utt2spk": "u s0", "f/spk2gender": "s0 m"})
     assert "under two speakers" in cli("split", "d", "e", "-o", "out", status=1).stderr
     assert "f/spk2gender:1: s0 has gender m, but f" in cli("split", "d", "f", "-o", "out", status=1).stderr
+    put({"f/utt2gender": "u m"})
+    assert "f/utt2gender:1: s0 has gender m, but f" in cli("split", "d", "f", "-o", "out", status=1).stderr
 
 
 @given(st.lists(st.integers(1, 50), min_size=2, max_size=5), st.integers(5, 60), st.integers())
