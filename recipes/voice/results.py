@@ -10,21 +10,32 @@ import gmmrec
 from gmmrec.audio.noise import AddedNoise
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.paths import audio_files
-from gmmrec.features.voice.analysis import track_voice
+from gmmrec.features.voice.analysis import track_voice, voice_and_traits
+from gmmrec.features.voice.detection.veto import load_veto, veto
+from gmmrec.features.voice.tdnn import Tdnn
 from gmmrec.formats.tables import markdown_table
 from gmmrec.systems.base import Recogniser
 from recipes.common.recipe import output_options, output_path, write_section
-from recipes.voice import pitch
+from recipes.voice import pitch, silero
 from recipes.voice.conversations import join
 from recipes.voice.corpora import RATE, load, read
 from recipes.voice.sounds import SOUNDS, at_level, between, random_channel
+from recipes.voice.veto_clips import LEFT_OUT, real_sounds
 
-CORPORA = ("saa", "speechocean762", "cremad")
+CORPORA = ("saa", "speechocean762", "cremad", "commonvoice", "pvqd", "svd")
 LEAST = Recogniser.least_speech_seconds
 
 
 def answered(recordings: list[np.ndarray], least: float = LEAST) -> int:
     return sum(track_voice(samples).speech_seconds >= least for samples in recordings)
+
+
+def both_stages(samples: np.ndarray, network: Tdnn) -> tuple[float, float]:
+    """The seconds of speech after the first stage, and after a second with this network."""
+    voice, traits, _ = voice_and_traits(samples)
+    first = voice.speech_seconds
+    veto(voice.speech, traits, voice.bands, network)
+    return first, voice.speech_seconds
 
 
 def share(count: int, total: int) -> str:
@@ -56,32 +67,54 @@ def pitch_section(corpora: Path) -> Iterator[str]:
 
 def refusal_section(corpora: Path) -> Iterator[str]:
     yield "Speech refused"
-    yield f"Utterances in which under {LEAST} s of speech was found. The detector learnt from no `saa` speaker.\n"
+    yield f"Utterances in which under {LEAST} s of speech was found. The detector learnt from no `saa` speaker."
+    yield "The last column counts the utterances, as recorded, from which the second stage took any frame.\n"
     rows = []
     for name in CORPORA:
         clean = [samples for _, samples in load(corpora / name / "test")]
         versions = clean, [samples * 10**-1.5 for samples in clean], list(map(noisy, clean))
-        rows.append([f"{name}/test", *(share(len(each) - answered(each), len(each)) for each in versions)])
-    yield markdown_table(["data", "as recorded", "at -30 dB", "white noise at 0 dB"], rows)
+        refused = [share(len(each) - answered(each), len(each)) for each in versions]
+        changed = sum(first != second for first, second in (both_stages(each, load_veto()) for each in clean))
+        rows.append([f"{name}/test", *refused, str(changed)])
+    yield markdown_table(["data", "as recorded", "at -30 dB", "white noise at 0 dB", "second stage"], rows)
     vowels = [samples for _, samples in load(corpora / "hillenbrand" / "all")]
     yield f"\nIsolated `hillenbrand` vowels with some speech found: {share(answered(vowels, 0.01), len(vowels))}."
 
 
-def other_sound_section(music: Path | None) -> Iterator[str]:
-    yield "Other sound taken for speech"
+def real_sound_section(corpora: Path, work: Path, folders: list[Path]) -> Iterator[str]:
+    yield "Real sounds taken for speech"
+    yield f"Clips in which {LEAST} s of speech or more was found. Each row of `nonspeech` is scored by a second stage"
+    yield "that was trained without it. The one that ships learnt from all three folds, and scores the other rows,"
+    yield "in clips of up to 10 s; it learnt from none of those. Its thresholds were chosen on the dev speakers, with"
+    yield "folds 1 and 2 and the other rows in view, so fold 3 is the cleanest test.\n"
+
+    def count(clips: list[np.ndarray], network: Tdnn) -> np.ndarray:
+        seconds = np.array([[*both_stages(clip, network), silero.speech_seconds(clip)] for clip in clips])
+        return np.r_[(seconds >= LEAST).sum(axis=0), len(clips)]
+
+    sounds, counts = real_sounds(corpora), {}
+    for name, is_out in LEFT_OUT.items():
+        network = Tdnn.of(np.load(work / f"veto without {name}.npz"))
+        counts[f"`nonspeech`, {name}"] = count([sound.samples for sound in sounds if is_out(sound)], network)
+    counts = {"`nonspeech`, all folds": sum(row for name, row in counts.items() if "fold" in name)} | counts
+    for folder in folders:
+        pieces, size = [read(Recording(str(path))) for path in audio_files(folder)], 10 * RATE
+        clips = [piece[start : start + size] for piece in pieces for start in range(0, max(len(piece) - size, 1), size)]
+        counts[f"`{folder.name}`"] = count(clips, load_veto())
+    rows = [[name, *(share(found, row[-1]) for found in row[:-1])] for name, row in counts.items()]
+    yield markdown_table(["sounds", "first stage", "both stages", silero.name()], rows)
+
+
+def synthetic_sound_section() -> Iterator[str]:
+    yield "Synthetic sounds taken for speech"
     yield f"Clips of 0.5-15 s in which {LEAST} s of speech or more was found. They are new draws from the synthesisers"
-    yield "that the detector learnt from, half of them through a random room, microphone, noise or codec. It learnt"
-    yield "from no recorded music.\n"
+    yield "that the detector learnt from, half of them through a random room, microphone, noise or codec.\n"
     random, rows = np.random.default_rng(1), []
     for name, make in SOUNDS.items():
         sounds = [make(random, round(between(random, 0.5, 15) * RATE)) for _ in range(200)]
         clips = [at_level(each, random.uniform(-60, 0)) for each in sounds[:100]]
         clips += [random_channel(random, each) for each in sounds[100:]]
         rows.append([name.replace("_", " "), share(answered(clips), len(clips))])
-    if music:
-        pieces, size = [read(Recording(str(path))) for path in audio_files(music)], 10 * RATE
-        clips = [piece[start : start + size] for piece in pieces for start in range(0, len(piece) - size, size)]
-        rows.append([f"recorded music, {len(pieces)} pieces in clips of 10 s", share(answered(clips), len(clips))])
     yield markdown_table(["sound", "taken for speech"], rows)
 
 
@@ -92,7 +125,7 @@ def segment_section(corpora: Path) -> Iterator[str]:
     yield "utterance's loudest; calling it `no_speech` is an error. Whole utterances also hold the speaker's own"
     yield "silences. The baseline gives all speech to the commoner gender.\n"
     rows = []
-    for name in CORPORA:
+    for name in CORPORA[:3]:
         utterances = load(corpora / name / "test")
         for pauses in True, False:
             conversation = join(utterances, pauses)
@@ -105,10 +138,15 @@ def segment_section(corpora: Path) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, parents=[output_options("voice")])
     parser.add_argument("corpora", type=Path)
-    parser.add_argument("music", type=Path, nargs="?", help="a folder of recorded music without singing")
+    parser.add_argument("folders", type=Path, nargs="*", help="folders of more sounds that are not speech")
     given = parser.parse_args()
-    corpora, music = given.corpora, given.music
-    sections = pitch_section(corpora), refusal_section(corpora), other_sound_section(music), segment_section(corpora)
+    corpora = given.corpora
+    sections = [
+        pitch_section(corpora),
+        refusal_section(corpora),
+        real_sound_section(corpora, given.work, given.folders),
+    ]
+    sections += [synthetic_sound_section(), segment_section(corpora)]
     for title, *lines in sections:
         write_section(output_path(given, Path(__file__).with_name("RESULTS.md")), title, "\n".join(lines))
 

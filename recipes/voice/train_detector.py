@@ -12,10 +12,10 @@ import soxr
 from scipy import ndimage, sparse, special
 
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.features.voice.analysis import track_voice, voice_and_traits
+from gmmrec.features.voice.analysis import voice_and_traits
+from gmmrec.features.voice.detection.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
+from gmmrec.features.voice.detection.traits import TRAITS
 from gmmrec.features.voice.spectra import SHIFT
-from gmmrec.features.voice.speech import BLOCK, PRIOR_FRAMES, REACHES, UNITS, WEIGHTS_FILE, Detector
-from gmmrec.features.voice.traits import TRAITS
 from gmmrec.runtime.storage.files import replacing
 from recipes.common.recipe import output_options, output_path
 from recipes.voice.corpora import RATE, load
@@ -45,7 +45,7 @@ def some_speech(random: Random, utterances: list[np.ndarray]) -> tuple[np.ndarra
     else:
         samples = utterances[random.integers(len(utterances))][: 6 * RATE]
         samples = soxr.resample(samples, RATE, round(RATE * between(random, 0.87, 1.25)), "LQ")
-    voice = track_voice(samples)
+    voice = voice_and_traits(samples)[0]
     power = voice.bands.sum(axis=1)
     vowels = (voice.f0 > 0) & (power > 0.01 * power.max())
     truth = np.pad(np.repeat(ndimage.maximum_filter1d(vowels, 21), SHIFT), (SHIFT, 2 * SHIFT))[: len(samples)] * 1.0

@@ -8,11 +8,12 @@ import numpy as np
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Waveform
 from gmmrec.features.fft import FftPlan, fft_plan
-from gmmrec.features.voice.activity import detect_activity
+from gmmrec.features.voice.detection.activity import detect_activity
+from gmmrec.features.voice.detection.speech import Detector, find_speech, load_detector
+from gmmrec.features.voice.detection.traits import frame_traits
+from gmmrec.features.voice.detection.veto import load_veto, veto
 from gmmrec.features.voice.pitch import pitch_combs, track_pitch
 from gmmrec.features.voice.spectra import BANDS, FFT_SIZE, FRAME_SECONDS, VOICE_RATE, compute_spectra, frame_count
-from gmmrec.features.voice.speech import Detector, find_speech, load_detector
-from gmmrec.features.voice.traits import frame_traits
 from gmmrec.runtime.jit.compiling import kernel
 from gmmrec.runtime.jit.simd import LANES, aligned
 
@@ -51,11 +52,13 @@ def track_voice(samples: np.ndarray) -> Voice:
     if not frame_count(len(samples)):
         numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
         return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
-    return voice_and_traits(samples)[0]
+    voice, traits, _ = voice_and_traits(samples)
+    veto(voice.speech, traits, voice.bands, load_veto())
+    return voice
 
 
 def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray]:
-    """Also the speech detector's input (T, TRAITS), and which frames it judged. `samples` hold at least one frame."""
+    """The voice before the veto, the detector's input (T, TRAITS), and the frames judged, for one frame or more."""
     scratch, count = aligned(2 * FFT_SIZE, LANES), frame_count(len(samples))
     samples = np.require(samples, np.float32, ["C", "W"])
     *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)

@@ -7,8 +7,9 @@ from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
 from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.extractor import Signal
-from gmmrec.features.voice.analysis import track_voice
-from recipes.voice import corpora, pitch, sounds
+from gmmrec.features.voice.analysis import track_voice, voice_and_traits
+from gmmrec.features.voice.detection.veto import veto
+from recipes.voice import corpora, pitch, sounds, veto_clips
 
 TIMES = np.arange(8000) / 8000
 MUSIC = "melody", "plucked", "chords", "drums", "band"
@@ -137,3 +138,26 @@ def test_pitch_against_the_laryngograph(shared):
 def test_real_speech_is_seldom_refused(shared):
     parts = [corpora.load(shared / "corpora" / name / "dev") for name in ("saa", "speechocean762", "cremad")]
     assert np.mean([track_voice(samples).speech_seconds < 0.3 for part in parts for _, samples in part]) < 0.005
+
+
+def test_the_second_stage_leaves_real_speech_as_the_first_found_it(shared):
+    parts = [corpora.load(shared / "corpora" / name / "dev") for name in ("commonvoice", "pvqd", "svd")]
+    same = [np.array_equal(track_voice(x).speech, voice_and_traits(x)[0].speech) for part in parts for _, x in part]
+    assert np.mean(same) > 0.99
+
+
+def test_animals_and_machines_are_seldom_speech(shared):
+    """The network learnt from these, so this guards only the wiring. The first stage alone passes a third."""
+    clips = [sound.samples for sound in veto_clips.real_sounds(shared / "corpora")]
+    assert np.mean([track_voice(samples).speech_seconds >= 0.3 for samples in clips]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("odds", "kept"), [((6, -6), (1, 0)), ((6, -2), (1, 1)), ((1, -2), (1, 0)), ((-2, -2), (0, 0))]
+)
+def test_the_veto_takes_whole_stretches_and_spares_doubtful_ones_beside_clear_speech(odds, kept):
+    speech = np.repeat([True, False, True, False, True], [100, 20, 100, 800, 200])
+    outputs = np.repeat(np.float32(odds), [150, 155])[:, None]
+    expected = speech & np.repeat(np.bool_(kept), [600, 620])
+    veto(speech, np.zeros((1220, 32), np.float32), np.ones((1220, 32), np.float32), lambda _: outputs)
+    assert np.array_equal(speech, expected)

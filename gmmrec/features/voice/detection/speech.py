@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.features.voice.traits import TRAITS
+from gmmrec.features.voice.detection.traits import TRAITS
 from gmmrec.runtime.jit.compiling import inlined, subroutine
 from gmmrec.runtime.jit.lanes import lane_sum
 from gmmrec.runtime.jit.simd import load, maximum, spread, store
