@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, write_lists
+from gmmrec.corpus.datadir.writing import as_id, check_vacant, lists_of, sortable_ids, write_lists
 from gmmrec.corpus.inputs.htk_scripts import read_script
 from gmmrec.corpus.labels import Age
 from gmmrec.corpus.task import Group
@@ -51,8 +51,9 @@ def import_data(
         logger.warning("without --speaker-mask each file counts as a speaker, and `gmmrec split` refuses the data")
     meant, names = task_for(sorted(set(labels.values())), task, partial=True)
     meanings = {name: _labels_of(group) for name, group in zip(names, meant.groups, strict=True)}
-    lists = lists_of(utterances)
-    for name, label in labels.items():
+    ids = sortable_ids(utterances)
+    lists = lists_of([utterance._replace(id=name) for utterance, name in zip(utterances, ids, strict=True)])
+    for name, label in zip(ids, (labels[utterance.id] for utterance in utterances), strict=True):
         for key, value in ({CLASS_LIST: label} | meanings[label]).items():
             lists.setdefault(f"utt2{key}", {})[name] = value
     write_lists(folder, lists, force)
