@@ -8,6 +8,7 @@ YEARS = np.arange(OLDEST + 1.0)
 QUANTILES = (0.05, 0.5, 0.95)
 
 _AGE_SHIFT = 5.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
+_LEAST_VARIANCE = 0.2  # Of the warped age, in one imagined speaker: a few of like age do not rule out all others.
 
 
 def to_warped(years: np.ndarray) -> np.ndarray:
@@ -34,3 +35,23 @@ def possible_years(age_ranges: np.ndarray) -> np.ndarray:
 
 def normalised(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def age_histogram(age_ranges: np.ndarray, weights: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
+    """(years,) a smooth distribution of these ages (N, 2), whose weights count speakers.
+
+    A range is spread as `shape` is, or by default as the other ages are. The fewer the speakers, the more is smoothed.
+    """
+    labels, label = np.unique(np.floor(age_ranges), axis=0, return_inverse=True)
+    possible, totals = possible_years(labels), np.bincount(label.ravel(), weights)
+    places, speakers = to_warped(YEARS), weights.sum()
+    spread = np.sqrt(np.cov(to_warped(age_ranges.mean(axis=1)), aweights=weights, ddof=0) + _LEAST_VARIANCE / speakers)
+    distances = (places - places[:, None]) / (spread * speakers**-0.2)  # Scott's rule.
+    kernel = normalised(np.exp(-np.square(distances) / 2) * np.gradient(places) + 1e-300)
+    if shape is not None:  # A range's ends are hard limits, so only the exact ages are smoothed.
+        spreads = normalised(possible * (shape + 1e-300))
+        return normalised(totals @ np.where(labels[:, :1] == labels[:, 1:], spreads @ kernel, spreads))
+    histogram = np.exp(-YEARS / 30)
+    for _ in range(3):  # Expectation and maximisation, with smoothing.
+        histogram = normalised(totals @ normalised(possible * (histogram + 1e-300)) @ kernel)
+    return histogram

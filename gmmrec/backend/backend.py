@@ -3,20 +3,21 @@
 A trained back end holds means, scales and regression weights, and no vector of any speaker.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from gmmrec.backend.heads import AgeHead, ClassHead, age_cues
-from gmmrec.backend.ridge import Design
-from gmmrec.backend.scores import HeldOut, Scores
+from gmmrec.backend.age_head import AgeHead
+from gmmrec.backend.age_scale import quantiles, to_warped
+from gmmrec.backend.class_head import ClassHead
+from gmmrec.backend.design import Design
+from gmmrec.backend.point_ages import PointAgeHead
+from gmmrec.backend.scores import Scores
 from gmmrec.backend.vectors import Scaling, Vectors
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
 from gmmrec.runtime.storage.records import require_range
-
-_LEAST_HELD_OUT_SPEAKERS = 3
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,23 @@ class BackendSettings:
 class Backend:
     scaling: Scaling
     classes: ClassHead | None
-    ages: AgeHead | None
+    ages: AgeHead | None = field(metadata={"stored_as": "age_head"}, default=None)
+    point_ages: PointAgeHead | None = field(metadata={"stored_as": "ages"}, default=None)
 
     @classmethod
     def fit(
         cls, task: Task, scaling: Scaling, design: Design, targets: Targets, ridge: float, equal_priors: bool
-    ) -> tuple[Self, HeldOut | None]:
-        """Every vector is also scored as if its speaker had been left out."""
-        age_head = class_head = ages = None
-        classes = np.zeros((len(targets), 0))
+    ) -> tuple[Self, Scores]:
+        """Also return the scores of the design's trials, on which it was calibrated."""
+        age_head = class_head = distribution = None
+        classes = cues = np.zeros((len(design.trials), 0))
         if task.knows_age:
-            age_head, ages = AgeHead.fit(design, targets, ridge)
+            age_head, distribution = AgeHead.fit(design, targets, ridge)
+            cues = age_cues(quantiles(distribution)[:, 1])
         if task.groups:
-            class_head, classes = ClassHead.fit(design, targets.classes, _cues(ages, len(targets)), ridge, equal_priors)
-        enough = len(np.unique(targets.speakers)) >= _LEAST_HELD_OUT_SPEAKERS
-        held_out = HeldOut(Scores(classes, design.seconds, ages), targets) if enough else None
-        return cls(scaling, class_head, age_head), held_out
+            class_head, classes = ClassHead.fit(design, targets.classes, cues, ridge, equal_priors)
+        scores = Scores(classes, design.seconds[design.trials], age_distribution=distribution)
+        return cls(scaling, class_head, age_head), scores
 
     @property
     def class_count(self) -> int:
@@ -55,11 +57,16 @@ class Backend:
 
     def scores(self, vectors: Vectors) -> Scores:
         joined, seconds = self.scaling.apply(vectors.joined()), vectors.seconds.astype(np.float64)
-        ages = self.ages(joined, seconds) if self.ages else None
-        if not self.classes:
-            return Scores(np.zeros((len(joined), 0)), seconds, ages)
-        return Scores(self.classes(joined, seconds, _cues(ages, len(joined))), seconds, ages)
+        classes = cues = np.zeros((len(joined), 0))
+        ages = distribution = None
+        if self.ages:
+            distribution = self.ages(joined, seconds)
+            cues = age_cues(quantiles(distribution)[:, 1])
+        elif self.point_ages:
+            cues = age_cues(ages := self.point_ages(joined, seconds))
+        return Scores(self.classes(joined, seconds, cues) if self.classes else classes, seconds, ages, distribution)
 
 
-def _cues(ages: np.ndarray | None, count: int) -> np.ndarray:
-    return np.empty((count, 0)) if ages is None else age_cues(ages)
+def age_cues(ages: np.ndarray) -> np.ndarray:
+    """(N, 1) estimated ages on the scale that a class head expects."""
+    return 10 * (to_warped(ages[:, None]) - to_warped(np.array(30)))

@@ -6,15 +6,22 @@ from gmmrec.backend.weights import speaker_weights
 from gmmrec.runtime.probability import log_softmax
 
 
+def smoothed_targets(classes: np.ndarray, count: int, speakers: float) -> np.ndarray:
+    """(N, count) one-hot targets, softened by one imagined mistake as in Platt's method.
+
+    So a few speakers, all of them right, do not lead to certainty.
+    """
+    smoothing = 1 / (speakers + 2)
+    return np.eye(count)[classes] * (1 - smoothing) + smoothing / count
+
+
 def fit_logit_weights(terms: np.ndarray, classes: np.ndarray, speakers: np.ndarray) -> tuple[np.ndarray, float]:
     """The weights (K,) that make softmax(terms @ weights) fit best, and its loss. `terms` is (N, C, K).
 
-    Every speaker counts once. As in Platt's method the targets are softened by one imagined mistake, so that a few
-    speakers, all of them right, do not lead to certainty.
+    Every speaker counts once.
     """
     count = len(np.unique(speakers))
-    importance, smoothing = speaker_weights(speakers) / count, 1 / (count + 2)
-    wanted = np.eye(terms.shape[1])[classes] * (1 - smoothing) + smoothing / terms.shape[1]
+    importance, wanted = speaker_weights(speakers) / count, smoothed_targets(classes, terms.shape[1], count)
 
     def loss(weights: np.ndarray) -> float:
         return float(-importance @ (wanted * log_softmax(terms @ weights)).sum(axis=1))

@@ -13,14 +13,15 @@ class Scores:
 
     classes: np.ndarray  # (N, C) higher is likelier, with the class priors in; the largest is the decision
     seconds: np.ndarray  # (N,) how much sound the verdict rests on
-    ages: np.ndarray | None = None  # (N,) years, from a system that regresses
+    ages: np.ndarray | None = None  # (N,) years, from a regressor of model format 1
+    age_distribution: np.ndarray | None = None  # (N, years) from any later one
 
     @classmethod
     def join(cls, parts: "list[Scores]") -> "Scores":
-        ages = None if parts[0].ages is None else np.concatenate([part.ages for part in parts])
-        return cls(
-            np.concatenate([part.classes for part in parts]), np.concatenate([part.seconds for part in parts]), ages
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        classes, seconds, *others = columns
+        ages, distribution = (None if column[0] is None else np.concatenate(column) for column in others)
+        return cls(np.concatenate(classes), np.concatenate(seconds), ages, distribution)
 
 
 @dataclass(frozen=True)

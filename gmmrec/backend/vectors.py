@@ -69,3 +69,8 @@ class Scaling:
 def by_piece(pieces: Sequence[np.ndarray], values: np.ndarray) -> Iterator[np.ndarray]:
     """Views of `values`, which has a row for each row of the pieces, cut as the pieces are."""
     return iter(np.split(values, np.cumsum([len(piece) for piece in pieces])[:-1]))
+
+
+def novelty(scaled: np.ndarray) -> np.ndarray:
+    """(N,) how unlike the training data each scaled vector is: the log of its squared distance from their mean."""
+    return np.log(np.vecdot(scaled, scaled) + 1e-3)

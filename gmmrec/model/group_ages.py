@@ -48,6 +48,11 @@ class GroupAges:
             )
         return cls(calibration, histograms / totals[:, None])
 
+    @property
+    def prior(self) -> np.ndarray:
+        """(years,) the distribution when the scores say nothing."""
+        return self.distribution(Scores(np.zeros((1, len(self.histograms))), np.ones(1)))[0]
+
     def distribution(self, scores: Scores) -> np.ndarray:
         """(N, years)"""
         return self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms

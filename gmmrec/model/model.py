@@ -1,17 +1,18 @@
 """A model, and its file: a recogniser, what its classes mean, its calibration, and where it came from."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gmmrec.backend.age_scale import YEARS, quantiles
+from gmmrec.backend.age_scale import YEARS, age_histogram, normalised, quantiles
 from gmmrec.backend.scores import Scores
+from gmmrec.corpus.age_lists import AgePrior, read_ages
 from gmmrec.corpus.labels import GENDERS, OLDEST
 from gmmrec.corpus.task import Task
-from gmmrec.errors import ModelError
+from gmmrec.errors import ModelError, UsageError
 from gmmrec.model.age_intervals import AgeIntervals, distribution_through
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
@@ -23,6 +24,8 @@ from gmmrec.systems.names import BUNDLED_MODELS
 
 FORMAT, FORMAT_VERSION = "gmmrec model", 1
 BUNDLED = Path(__file__).parent.parent / "bundled"
+
+_LEAST_PROBABILITY = 1e-30  # A voice that rules a whole population out leaves its prior.
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Model:
     group_ages: GroupAges | None = None
     age_intervals: AgeIntervals | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    population: np.ndarray | None = None  # (years,) a user's prior over age, in place of the training data's
 
     def __repr__(self) -> str:
         return f"<gmmrec.Model: {self.recogniser.tag} for {self.task.name}>"
@@ -61,10 +65,33 @@ class Model:
         if self.age_intervals:
             ages = self.age_intervals.quantiles(scores)
             return Estimates(probabilities, genders, ages, distribution_through(ages))
-        distribution = self.group_ages.distribution(scores) if self.group_ages else None
+        distribution = self.group_ages.distribution(scores) if self.group_ages else scores.age_distribution
+        if distribution is not None and self.population is not None:  # Bayes' rule, with one prior for the other.
+            prior = np.asarray(self.age_prior)
+            ratio = np.divide(self.population, prior, out=np.zeros_like(prior), where=prior > 0)
+            distribution = normalised((distribution + _LEAST_PROBABILITY * prior) * ratio)
         return Estimates(
             probabilities, genders, None if distribution is None else quantiles(distribution), distribution
         )
+
+    @property
+    def age_prior(self) -> np.ndarray | None:
+        """(years,) the ages that the model was trained to expect; None if it gives no distribution of its own."""
+        return self.group_ages.prior if self.group_ages else self.recogniser.age_prior
+
+    def with_age_prior(self, ages: AgePrior) -> Self:
+        """The model for a known population: its ages or ranges, such as "18-65" or a list, or a file that lists them.
+
+        Within a range, ages are as common as in the training data. Raises UsageError, or DataError for a file.
+        """
+        if (trained := self.age_prior) is None:
+            remedy = ": train it again with this gmmrec" if self.task.knows_age else ""
+            raise UsageError(f"this model gives no distribution over age, so it takes no prior{remedy}")
+        ranges = read_ages(ages)
+        population = age_histogram(ranges, np.ones(len(ranges)), trained)
+        if population @ (trained > 0) < 0.5:
+            raise UsageError("most of the prior's ages lie outside this model's age groups")
+        return replace(self, population=population)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An earlier one stays whole until the new one is."""
@@ -125,7 +152,8 @@ def _require_consistent(model: Model) -> None:
         len(set(task.labels)) == classes,
         all(values is None or values.shape == (classes,) for values in offsets),
         ages is None or len(ages.histograms) == classes,
-        task.knows_age == bool(ages or model.age_intervals),
+        task.knows_age == (model.age_prior is not None or bool(model.age_intervals)),
+        model.population is None or (model.population.shape == YEARS.shape and model.population.min() >= 0),
         model.recogniser.regresses or not model.age_intervals,
         baseline.label in (None, *range(classes)) and baseline.gender in (None, *range(len(GENDERS))),
         baseline.age is None or 0 <= baseline.age <= OLDEST,

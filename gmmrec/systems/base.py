@@ -23,6 +23,7 @@ class Trained:
     # If None, dev is scored; without dev, a second recogniser is trained on some speakers to score the others.
     held_out: HeldOut | None = None
     log: dict[str, Any] = field(default_factory=dict)  # JSON values, kept in the model file.
+    calibrated_on: str | None = None  # From a recogniser that has calibrated its own scores: on whom.
 
 
 class Recogniser(Family):
@@ -47,6 +48,11 @@ class Recogniser(Family):
     @property
     def class_count(self) -> int | None:
         """For checking a model file; None if the parameters do not tell."""
+        return None
+
+    @property
+    def age_prior(self) -> np.ndarray | None:
+        """(years,) the ages that its distributions over age assume, if it gives any."""
         return None
 
     def hints(self, utterances: Sequence[Utterance]) -> np.ndarray:

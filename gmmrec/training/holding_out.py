@@ -29,7 +29,7 @@ def held_out_scores(job: TrainingJob, trained: Trained) -> tuple[HeldOut, str]:
     recogniser = trained.recogniser
     if job.dev and not trained.held_out:
         return job.dev.held_out(recogniser), "dev speakers"
-    can_spare = recogniser.regresses or _median_class_speakers(job.train) >= _LEAST_SPEAKERS
+    can_spare = not recogniser.regresses and _median_class_speakers(job.train) >= _LEAST_SPEAKERS
     if can_spare and (held_out := trained.held_out or _held_out_model_scores(type(recogniser), job)):
         return held_out, "held-out speakers"
     if job.task.years and recogniser.regresses:

@@ -17,7 +17,6 @@ from gmmrec.corpus.task import Group, Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.store.extraction import Extraction
-from gmmrec.model.age_intervals import AgeIntervals
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
 from gmmrec.model.model import Model
@@ -86,7 +85,7 @@ def train_model(
     )
 
     trained = kind.train(job)
-    held_out, calibrated_on = held_out_scores(job, trained)
+    held_out, calibrated_on = (None, trained.calibrated_on) if trained.calibrated_on else held_out_scores(job, trained)
     provenance = Provenance(
         data=tuple(map(short_name, {id(u.labels): u.labels for u in learn}.values())),
         utterances=int(train.used.sum()),
@@ -98,7 +97,8 @@ def train_model(
         settings={"priors": priors, **to_tree(flatten(settings))},
         log=trained.log,
     )
-    return _calibrate(Model(task, trained.recogniser, provenance=provenance), train.targets[train.used], held_out)
+    model = Model(task, trained.recogniser, provenance=provenance)
+    return _calibrate(model, train.targets[train.used], held_out) if held_out else model
 
 
 def choose_settings(
@@ -167,8 +167,6 @@ def _calibrate(model: Model, train: Targets, held_out: HeldOut) -> Model:
             scores.classes[known], scores.seconds[known], targets.classes, targets.speakers
         )
         model = replace(model, calibration=calibration)
-    if held_out.scores.ages is not None:
-        return replace(model, age_intervals=AgeIntervals.fit(held_out))
-    if model.task.groups_have_ages:
+    if model.task.groups_have_ages and not model.recogniser.regresses:
         return replace(model, group_ages=GroupAges.fit(model.task, train, held_out))
     return model

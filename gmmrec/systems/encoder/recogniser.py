@@ -6,12 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from gmmrec.backend.backend import Backend, BackendSettings
-from gmmrec.backend.scores import Scores
 from gmmrec.backend.vectors import Vectors
 from gmmrec.features.encoder.frontend import ENCODER_FRAME_SECONDS, EncoderFrontEnd
 from gmmrec.runtime.batch import Batch
-from gmmrec.systems.base import Recogniser, Trained
+from gmmrec.runtime.storage.records import require_range
+from gmmrec.systems.base import Trained
 from gmmrec.systems.examples import TrainingJob
+from gmmrec.systems.pooled.recogniser import PooledRecogniser
 from gmmrec.systems.pooled.training import train_backend
 
 _BLOCK_WEIGHTS = (1.0, 0.5)  # Of the means, and of the log variances.
@@ -21,32 +22,31 @@ _VARIANCE_FLOOR = 1e-4
 @dataclass(frozen=True)
 class EncoderSettings:
     front_end: EncoderFrontEnd = field(default_factory=EncoderFrontEnd)
+    augment: int = 1  # Degraded copies of the training data.
     backend: BackendSettings = field(default_factory=BackendSettings)
+
+    def __post_init__(self) -> None:
+        require_range(self, augment=(0, 10))
 
 
 @dataclass(frozen=True)
-class EncoderRecogniser(Recogniser):
+class EncoderRecogniser(PooledRecogniser):
     tag: ClassVar[str] = "encoder"
     Settings: ClassVar[type[EncoderSettings]] = EncoderSettings
-    regresses: ClassVar[bool] = True
 
     front_end: EncoderFrontEnd
     backend: Backend
 
     @classmethod
     def train(cls, job: TrainingJob) -> Trained:
-        backend, held_out = train_backend(job, _sums, _vectors, job.settings.backend)
-        return Trained(cls(job.settings.front_end, backend), held_out)
-
-    @property
-    def class_count(self) -> int:
-        return self.backend.class_count
+        backend, calibrated_on = train_backend(job, _sums, _vectors, job.settings.backend, job.settings.augment)
+        return Trained(cls(job.settings.front_end, backend), calibrated_on=calibrated_on)
 
     def evidence(self, batch: Batch) -> np.ndarray:
         return _sums(batch)
 
-    def decide(self, evidence: np.ndarray) -> Scores:
-        return self.backend.scores(_vectors(evidence))
+    def vectors(self, evidence: np.ndarray) -> Vectors:
+        return _vectors(evidence)
 
     def describe(self) -> str:
         return f"a linear head on layers {', '.join(map(str, self.front_end.layers or ()))} of {self.front_end.encoder}"

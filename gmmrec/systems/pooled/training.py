@@ -3,16 +3,17 @@
 Evidence is pooled as it arrives, so memory depends on the number of vectors and not on the size of the corpus.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
-from gmmrec.audio.noise import Effect
+from gmmrec.audio.augmentation import RandomChannel
 from gmmrec.backend.backend import Backend, BackendSettings
-from gmmrec.backend.ridge import Design
-from gmmrec.backend.scores import HeldOut
+from gmmrec.backend.design import Design
 from gmmrec.backend.vectors import Scaling, Vectors
 from gmmrec.backend.weights import speaker_weights
 from gmmrec.corpus.targets import Targets
@@ -23,6 +24,13 @@ from gmmrec.systems.pooled.pools import Evidence, Pools, plan_pools
 
 _DEV_VECTORS = 2000
 _PIECE_ROWS = 512
+_LEAST_HELD_OUT_SPEAKERS = 3
+_PARTS = ("train", "dev", "valid", "validation", "eval", "test")
+
+
+def channel_of(copy: int, utterance: Utterance) -> RandomChannel:
+    """All of a speaker's utterances get the same conditions, or pooling them would average the conditions away."""
+    return RandomChannel(f"{copy} {utterance.speaker}")
 
 
 def train_backend(
@@ -30,23 +38,23 @@ def train_backend(
     evidence: Evidence,
     describe: Callable[[np.ndarray], Vectors],
     settings: BackendSettings,
-    effects: Sequence[Callable[[Utterance], Effect]] = (),
-) -> tuple[Backend, HeldOut | None]:
+    copies: int,
+) -> tuple[Backend, str | None]:
     """`evidence` is the recogniser's, and must pickle. `describe` turns (N, K) sums of it into vectors.
 
-    Each of `effects` makes a degraded copy of the training data. Dev speakers are never learnt from; they join the
-    held-out scores.
+    The training data is joined by so many degraded `copies`. Dev speakers join the calibration: the ages of the prior,
+    and the held-out trials. Also return what the back end was calibrated on, or None if there were too few speakers.
     """
     found = _Collection(evidence, describe)
-    clean, *degraded = plan_pools(job.train, settings.max_vectors, 1 + len(effects))
+    clean, *degraded = plan_pools(job.train, settings.max_vectors, 1 + copies)
     taken, given = (len(np.unique(job.train.targets.speakers[rows])) for rows in (clean.rows, job.train.used))
     if taken < given:
         job.logger.warning("the back end learns from %d of %d speakers; raise max_vectors for more", taken, given)
     training = found.add(job.train, clean)
-    for number, (effect, pools) in enumerate(zip(effects, degraded, strict=True), 1):
+    for copy, pools in enumerate(degraded):
         if len(pools.rows):
-            job.logger.info("degraded copy %d of %d", number, len(effects))
-            training += found.add(pools.among(job.train).degraded(effect), pools)
+            job.logger.info("degraded copy %d of %d", copy + 1, copies)
+            training += found.add(pools.among(job.train).degraded(partial(channel_of, copy)), pools)
     speakers, others = Targets.join(found.targets).speakers, []
     if job.dev:
         apart = replace(job.dev.targets, speakers=job.dev.targets.speakers + speakers.max() + 1)
@@ -56,8 +64,18 @@ def train_backend(
     scaling, targets = Scaling.fit(found.layout, training, speaker_weights(speakers)), Targets.join(found.targets)
     for piece in (*training, *others):
         scaling.apply(piece)
-    design = Design.of(training, others, targets.speakers, np.concatenate(found.seconds, dtype=np.float64))
-    return Backend.fit(job.task, scaling, design, targets, settings.ridge, bool(job.equal_priors))
+    corpora, seconds = np.unique(found.corpora, return_inverse=True)[1], np.concatenate(found.seconds, dtype=np.float64)
+    design = Design.of(training, others, targets.speakers, corpora, seconds)
+    backend = Backend.fit(job.task, scaling, design, targets, settings.ridge, bool(job.equal_priors))[0]
+    if len(np.unique(targets.speakers)) < _LEAST_HELD_OUT_SPEAKERS:
+        return backend, None
+    return backend, "held-out speakers and corpora" if design.left_out_corpora else "held-out speakers"
+
+
+def _corpus_of(utterance: Utterance) -> str:
+    """Each data directory is a corpus, but for those such as X/train and X/dev, which are parts of X."""
+    folder = Path(str(utterance.labels)).absolute()
+    return str(folder.parent if folder.name.lower() in _PARTS else folder)
 
 
 class _Collection:
@@ -69,6 +87,7 @@ class _Collection:
         self._evidence, self._describe, self._shelf = evidence, describe, Shelf()
         self.targets: list[Targets] = []
         self.seconds: list[np.ndarray] = []
+        self.corpora: list[str] = []
 
     def add(self, examples: Examples, pools: Pools) -> list[np.ndarray]:
         """The pools' joined vectors, some rows at a time."""
@@ -78,6 +97,7 @@ class _Collection:
             rows, sums = zip(*some, strict=True)
             vectors, self.layout = self._describe(np.array(sums)), self._describe(sums[0][None])
             pieces.append(self._shelf.keep(vectors.joined()))
+            self.corpora += [_corpus_of(examples.utterances[row]) for row in rows]
             self.seconds.append(vectors.seconds)
             self.targets.append(examples.targets[np.array(rows)])
         return pieces

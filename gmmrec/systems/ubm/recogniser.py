@@ -1,24 +1,22 @@
 """The `ubm` system: how a voice differs from universal background models, and its prosody, under the back end."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from gmmrec.backend.backend import Backend, BackendSettings
-from gmmrec.backend.scores import Scores
+from gmmrec.backend.vectors import Vectors
 from gmmrec.features.voice.frontend import VoiceFrontEnd
 from gmmrec.features.voice.trajectories import TrajectoryStream
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.storage.records import require_range
-from gmmrec.systems.base import Recogniser, Trained
+from gmmrec.systems.base import Trained
+from gmmrec.systems.pooled.recogniser import PooledRecogniser
 from gmmrec.systems.ubm.background import Background
 
 if TYPE_CHECKING:
     from gmmrec.systems.examples import TrainingJob
-
-_DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,9 @@ class UbmSettings:
 
 
 @dataclass(frozen=True)
-class UbmRecogniser(Recogniser):
+class UbmRecogniser(PooledRecogniser):
     tag: ClassVar[str] = "ubm"
     Settings: ClassVar[type[UbmSettings]] = UbmSettings
-    regresses: ClassVar[bool] = True
 
     front_end: VoiceFrontEnd
     background: Background
@@ -50,25 +47,20 @@ class UbmRecogniser(Recogniser):
     @classmethod
     def train(cls, job: "TrainingJob") -> Trained:
         from gmmrec.systems.pooled.training import train_backend
-        from gmmrec.systems.ubm.training import channel_of, train_background
+        from gmmrec.systems.ubm.training import train_background
 
         settings: UbmSettings = job.settings
         background = train_background(job)
-        effects = [partial(channel_of, copy) for copy in range(settings.augment)]
-        backend, held_out = train_backend(job, background.sums, background.vectors, settings.backend, effects)
-        return Trained(cls(settings.front_end, background, backend), held_out)
-
-    @property
-    def class_count(self) -> int:
-        return self.backend.class_count
+        backend, calibrated_on = train_backend(
+            job, background.sums, background.vectors, settings.backend, settings.augment
+        )
+        return Trained(cls(settings.front_end, background, backend), calibrated_on=calibrated_on)
 
     def evidence(self, batch: Batch) -> np.ndarray:
         return self.background.sums(batch)
 
-    def decide(self, evidence: np.ndarray) -> Scores:
-        starts = range(0, len(evidence), _DECIDED_AT_ONCE)
-        parts = (self.background.vectors(evidence[start : start + _DECIDED_AT_ONCE]) for start in starts)
-        return Scores.join([self.backend.scores(vectors) for vectors in parts])
+    def vectors(self, evidence: np.ndarray) -> Vectors:
+        return self.background.vectors(evidence)
 
     def describe(self) -> str:
         streams, rank = self.background.streams, self.background.variability.rank

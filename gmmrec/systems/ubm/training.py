@@ -7,9 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from gmmrec.audio.augmentation import RandomChannel
 from gmmrec.audio.noise import seeded
-from gmmrec.corpus.utterance import Utterance
 from gmmrec.features.voice.trajectories import STEP, Contours, TrajectoryStream
 from gmmrec.gmm.ivectors import TotalVariability
 from gmmrec.gmm.ml import MlSettings, MlState, train_ml
@@ -38,11 +36,6 @@ _IVECTOR_POOLS, _IVECTOR_PASSES = 2400, 2
 class _IvectorState:
     variability: TotalVariability
     passes: int
-
-
-def channel_of(copy: int, utterance: Utterance) -> RandomChannel:
-    """All of a speaker's utterances get the same conditions, or pooling them would average the conditions away."""
-    return RandomChannel(f"{copy} {utterance.speaker}")
 
 
 def train_background(job: TrainingJob) -> Background:

@@ -54,7 +54,7 @@ def test_dev_calibrates_but_is_not_learnt_from(model, voices):
     plain, tuned = (each.recogniser.backend.ages for each in (model, with_dev))
     # Ages are regressed around their mean, which dev does move.
     assert np.corrcoef(plain.experts.weights.ravel(), tuned.experts.weights.ravel())[0, 1] > 0.999
-    assert not np.allclose(plain.corrections, tuned.corrections)
+    assert not np.allclose(plain.likelihoods[0].parameters, tuned.likelihoods[0].parameters)
 
 
 def test_threads_and_an_interruption_leave_the_model_as_it_is(model, voices, tmp_path, monkeypatch):

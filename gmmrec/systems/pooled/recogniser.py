@@ -1,0 +1,34 @@
+"""A recogniser whose evidence becomes vectors for the back end."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gmmrec.backend.backend import Backend
+from gmmrec.backend.scores import Scores
+from gmmrec.backend.vectors import Vectors
+from gmmrec.systems.base import Recogniser
+
+_DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
+
+
+class PooledRecogniser(Recogniser):
+    regresses: ClassVar[bool] = True
+
+    backend: Backend
+
+    def vectors(self, evidence: np.ndarray) -> Vectors:
+        """The back end's input, from (N, K) sums."""
+        raise NotImplementedError
+
+    @property
+    def class_count(self) -> int:
+        return self.backend.class_count
+
+    @property
+    def age_prior(self) -> np.ndarray | None:
+        return self.backend.ages.prior if self.backend.ages else None
+
+    def decide(self, evidence: np.ndarray) -> Scores:
+        parts = (evidence[start : start + _DECIDED_AT_ONCE] for start in range(0, len(evidence), _DECIDED_AT_ONCE))
+        return Scores.join([self.backend.scores(self.vectors(part)) for part in parts])
