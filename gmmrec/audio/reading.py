@@ -42,6 +42,7 @@ class Reader:
     warn: Callable[[str], None]
     allow_commands: bool = False
     max_seconds: float = MAX_SECONDS
+    needs_wide_band: bool = True  # Whether to warn of telephone audio, if `rate` is above that band.
 
     def blocks(self, source: Source) -> Iterator[np.ndarray]:
         with self._opened(source) as audio:
@@ -51,7 +52,7 @@ class Reader:
             else:
                 blocks = mix_down(blocks, audio.channels)
             blocks = resample_blocks(blocks, audio.rate, self.rate)
-            if self.rate > TELEPHONE_RATE:
+            if self.needs_wide_band and self.rate > TELEPHONE_RATE:
                 first = next(blocks, np.empty(0, np.float32))
                 self._warn_if_narrow(source, audio.rate, first)
                 yield first

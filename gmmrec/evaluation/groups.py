@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gmmrec.corpus.columns import label_keys
 from gmmrec.corpus.labels import parse_age, parse_gender
 from gmmrec.corpus.targets import MAX_CLASSES, read_labels
 from gmmrec.corpus.utterance import Utterance
@@ -25,12 +26,6 @@ class Members:
 
     utterances: np.ndarray
     speakers: np.ndarray | None
-
-
-def label_keys(utterances: Sequence[Utterance]) -> list[str]:
-    """Each X of spk2X and utt2X in the utterances' directories."""
-    sources = dict.fromkeys(utterance.labels for utterance in utterances)
-    return sorted({key for source in sources for key in getattr(source, "label_keys", ())})
 
 
 def resolve_labels(names: str | Iterable[str], utterances: Sequence[Utterance]) -> tuple[str, ...]:

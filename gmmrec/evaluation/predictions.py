@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from gmmrec.corpus.labels import GENDERS, PARSERS
-from gmmrec.corpus.targets import read_labels
+from gmmrec.corpus.columns import label_columns
+from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.evaluation.groups import label_keys
 from gmmrec.evaluation.outcomes import Outcomes, Trial
 from gmmrec.formats.tables import csv_lines
 from gmmrec.inference.scoring import ERROR
@@ -21,11 +20,9 @@ def prediction_rows(task: Task, trial: Trial) -> list[Row]:
     """All rows have the same keys. Those of unreadable utterances come last, with no answer."""
     utterances = [*trial.listed, *trial.unreadable]
     rows = [_origin(utterance) for utterance in utterances]
-    for key in label_keys(utterances):
-        # Gender and age as the figures read them, or as they were written if that fails.
-        parsed, texts = (read_labels(utterances, key, parse, None) for parse in (PARSERS.get(key, str), str))
-        for row, value, text in zip(rows, parsed, texts, strict=True):
-            row[f"true_{key}"] = value.low if key == "age" and value and value.exact else text and str(value or text)
+    for key, values in label_columns(utterances).items():
+        for row, value in zip(rows, values, strict=True):
+            row[f"true_{key}"] = value
     answers = list(_answers(task, trial.utterances, trial.at_least))
     blank = dict.fromkeys(answers[0]) | {"status": ERROR}
     answers += [blank | {"message": trial.failures[utterance.id]} for utterance in trial.unreadable]

@@ -45,7 +45,7 @@ CUE_NAMES = (
 _PITCH_BINS, _PITCH_STEP = 44, math.log(2) / 12  # Semitones from the lowest pitch up.
 SUM_COUNT = len(_COUNTS) + 2 * len(_AVERAGED) + _PITCH_BINS
 
-_PAUSE_DB = 25.0  # Anything this far under the speech around it is silence, whatever the microphone's noise.
+PAUSE_DB = 25.0  # Anything this far under the speech around it is silence, whatever the microphone's noise.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 15, 200  # Frames. A longer gap lies between two stretches of talk.
 _SYLLABLE_DIP = 10 ** (3 / 10)
 _LARGEST_STEP = 0.1  # In log F0 between frames; more is a break or an octave error.
@@ -124,8 +124,8 @@ def track_sums(tracks: np.ndarray) -> np.ndarray:
     # Logarithms keep a few broken cycles from ruling the means.
     values = np.array([log_f0, strength, np.log(jitter + 1e-3), np.log(shimmer + 0.03), harmonicity, slope], np.float64)
     semitones = ((log_f0 - math.log(LOWEST_HZ)) / _PITCH_STEP).astype(np.intp)
-    sounding = speech & (decibels_under_peak(power) < _PAUSE_DB)
-    counts = len(voiced), *_melody(f0, voiced), *_rhythm(power, f0, sounding)
+    sounding = speech & (decibels_under_peak(power) < PAUSE_DB)
+    counts = len(voiced), *_melody(f0, voiced), *rhythm(power, f0, sounding, _SHORTEST_PAUSE, _LONGEST_PAUSE)
     histogram = np.bincount(semitones, minlength=_PITCH_BINS)
     return np.concatenate([counts, values.sum(axis=1), (values * values).sum(axis=1), histogram])
 
@@ -147,10 +147,12 @@ def _melody(f0: np.ndarray, voiced: np.ndarray) -> tuple[int, float, float]:
 
 
 @kernel
-def _rhythm(power: np.ndarray, f0: np.ndarray, sounding: np.ndarray) -> tuple[int, int, int, int, int]:
+def rhythm(
+    power: np.ndarray, f0: np.ndarray, sounding: np.ndarray, shortest_pause: int, longest_pause: int
+) -> tuple[int, int, int, int, int]:
     """Frames spoken, voiced runs, syllables (voiced peaks of power between dips), pauses and frames paused."""
     spoken = runs = syllables = pauses = paused = 0
-    gap, rising, extreme = _LONGEST_PAUSE + 1, False, 0.0
+    gap, rising, extreme = longest_pause + 1, False, 0.0
     for t in range(len(power)):
         voiced = sounding[t] and f0[t] > 0
         runs += voiced and not (t > 0 and sounding[t - 1] and f0[t - 1] > 0)
@@ -163,9 +165,9 @@ def _rhythm(power: np.ndarray, f0: np.ndarray, sounding: np.ndarray) -> tuple[in
         if not sounding[t]:
             gap += 1
             continue
-        if gap < _SHORTEST_PAUSE:
+        if gap < shortest_pause:
             spoken += gap
-        elif gap <= _LONGEST_PAUSE:
+        elif gap <= longest_pause:
             pauses, paused = pauses + 1, paused + gap
         spoken, gap = spoken + 1, 0
     return spoken, runs, syllables, pauses, paused

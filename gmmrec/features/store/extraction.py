@@ -167,9 +167,8 @@ class Extraction:
             waiting.clear()
 
         size = 0
-        for place, piece in self._pieces(
-            utterances, Reader(self.extractor.rate, warnings.append, self.runtime.allow_commands)
-        ):
+        reader = Reader(self.extractor.rate, warnings.append, self.runtime.allow_commands)
+        for place, piece in self._pieces(utterances, replace(reader, needs_wide_band=self.extractor.needs_wide_band)):
             if isinstance(piece, AudioError):
                 notes.failures.append((place, str(piece)))
                 continue
