@@ -53,7 +53,8 @@ def parse_entry(text: str) -> Recording | Command:
     if match["command"] or match["path"] == "-":
         is_ours = match["command"] and match["path"] == "-" and channel and not match["coding"]
         return Command(match["command"], channel) if is_ours else Command(text[:-1].strip())
-    recording = Recording(shlex.split(match["path"])[0], channel)
+    path = match["path"]
+    recording = Recording(shlex.split(path)[0] if path[0] == "'" else path, channel)  # shlex is slow on a long list.
     if match["coding"] and not match["htk"]:
         return replace(recording, headerless=f"{match['coding'].replace('mulaw', 'ulaw')}@{match['rate']}")
     return recording

@@ -20,9 +20,11 @@ _READER = Reader(TELEPHONE_RATE, lambda _: None)
 def with_real_channels(entries: Sequence[Entry]) -> list[Entry]:
     """A side of a call gets its channel after its name, unless the call was cut into a file for each side."""
     wanted: dict[str, set[int]] = {}
+    sharing: dict[str, set[int]] = {}  # An id column may name the call, and not its side.
     for entry in entries:
         if isinstance(entry.audio, Recording) and entry.audio.channel:
             wanted.setdefault(entry.audio.path, set()).add(entry.audio.channel)
+            sharing.setdefault(entry.name, set()).add(entry.audio.channel)
     checked, problems, count = [], [], cache(_count_channels)
     for entry in entries:
         if isinstance(audio := entry.audio, Recording) and (channel := audio.channel):
@@ -31,7 +33,7 @@ def with_real_channels(entries: Sequence[Entry]) -> list[Entry]:
                 entry = entry._replace(audio=whole)
             elif channels and channel > channels:
                 problems.append(f"{entry.where}: {audio} has no channel {channel}: it has {channels}")
-            elif is_called(audio.path, entry.name):
+            elif is_called(audio.path, entry.name) or len(sharing[entry.name]) > 1:
                 entry = entry._replace(name=f"{entry.name}-ch{channel}")
         checked.append(entry)
     raise_problems(problems)

@@ -134,6 +134,12 @@ def test_a_row_for_each_side_of_a_call(prepare, sides):
     assert [(u.id, u.audio.channel) for u in read_data("data")] == [("x-call-ch2", 2), ("y-call-ch1", 1), ("z-a", None)]
 
 
+def test_the_sides_of_a_call_are_two_people_even_if_unnamed(prepare):
+    soundfile.write("call.wav", np.zeros((80, 2)), 8000)
+    prepare("id,file,channel\n7,call,A\n7,call,B\n")
+    assert [u.speaker for u in read_data("data")] == ["7-ch1", "7-ch2"]
+
+
 @pytest.mark.parametrize("title", ["video_id", "Sitzung"])
 def test_an_age_goes_with_its_folder(prepare, put, table, title):
     put({f"wav/{name}/1.wav": b"" for name in ("x/v1", "x/v2", "x/v3", "y/v1", "y/v9")})
