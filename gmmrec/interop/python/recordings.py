@@ -61,6 +61,7 @@ def named_columns(table: Any) -> dict[str, list[Any]]:
 def table_columns(table: Any) -> dict[str, list[Any]]:
     """Each column by its role, which its title tells as in a label sheet. Any other is a label under its own title."""
     from gmmrec.corpus.importers.sheets.columns import find_columns
+    from gmmrec.corpus.importers.sheets.interpreting import needs_interpreting
 
     columns = named_columns(table)
     titles = list(columns)
@@ -70,6 +71,13 @@ def table_columns(table: Any) -> dict[str, list[Any]]:
             raise DataError(f"the columns {' and '.join(found)} could each be the {role}: rename one to {role}")
         if role in ("start", "end") and found != [role]:
             raise DataError(f"the column {found[0]} looks like a time: give segments as start and end, in seconds")
+        if role in ("age", "channel") and needs_interpreting(
+            role, found[0], {*map(label_text, columns[found[0]])} - {""}
+        ):
+            raise DataError(
+                f"the column {found[0]} holds {'no ages in years' if role == 'age' else 'channels'}: rename it to keep "
+                "it as a plain label, or let gmmrec.prepare read the table"
+            )
         columns.setdefault(role, columns[found[0]])
     if "file" not in columns:
         raise DataError(

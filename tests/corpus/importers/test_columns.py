@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from gmmrec import read_data
+from gmmrec import DataError, read_data
+from gmmrec.interop.python.recordings import read_recordings
 
 
 @pytest.fixture
@@ -153,3 +154,9 @@ def test_a_row_may_name_a_folder_of_files(prepare, put, table):
     put({f"wav/{name}.wav": b"" for name in ("s1/1", "s1/2", "s2/1")})
     prepare("path,speaker,age\nwav/s1,x,25\nwav\\s2\\,x,26\n")
     assert sorted(age for _, age in table("data", "age").values()) == ["25", "25", "26"]
+
+
+@pytest.mark.parametrize(("title", "cells"), [("Age (months)", [30, 99]), ("age group", [1, 2]), ("channel", "AB")])
+def test_a_table_in_memory_is_not_misread_either(title, cells):
+    with pytest.raises(DataError, match=r"let gmmrec\.prepare read"):
+        read_recordings({"file": ["a.wav", "b.wav"], title: list(cells)})

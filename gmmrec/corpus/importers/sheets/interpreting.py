@@ -210,6 +210,13 @@ class Sheet:
                 self.drop(key, f"left out as free text (--column {key}=NAME keeps it)")
 
 
+def needs_interpreting(role: str, title: str, texts: set[str]) -> bool:
+    """Whether a column would be misread if its cells were taken as they stand."""
+    if role == "age":
+        return units.age_unit(title) in units.YEARS_IN or _are_classes(title, texts)
+    return role == "channel" and len(set(units.channel_numbers(texts).values())) > 1
+
+
 def _unused(key: str, keys: Mapping[str, object]) -> str:
     while key in keys or key in _RESERVED:
         key += "_label"
