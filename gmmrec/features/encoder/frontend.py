@@ -51,7 +51,7 @@ class EncoderFrontEnd(Extractor):
         """With the exact weights and layers written in, so that a model never changes under its user."""
         if self.checksum and self.layers:
             return self
-        source = self._source()
+        source = self.source()
         found = source.find()
         layers = source.layers_of(found.network)
         name = self.encoder if found.revision else str(found.weights.parent)
@@ -77,9 +77,10 @@ class EncoderFrontEnd(Extractor):
         Frame j belongs to `window.speech[j]`, and to the samples from 20 j ms on. `speech` may be an entry longer.
         Each frame is normalised: the few that attention parks on are hundreds of times too large.
         """
-        return window_states(self._source(), self.rate, windows, runtime)
+        return window_states(self.source(), self.rate, windows, runtime)
 
-    def _source(self) -> Source:
+    def source(self) -> Source:
+        """Where the weights come from."""
         for module in ("onnxruntime", "onnx", "huggingface_hub"):
             if not importlib.util.find_spec(module):
                 raise GmmrecError(

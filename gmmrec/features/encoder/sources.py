@@ -129,7 +129,7 @@ class Source:
 
         remote, expected = RemoteFile(self.name, WEIGHTS, str(self.revision)), self.checksum
         if expected and expected.depth is not None and isinstance(network, GraphNetwork):
-            header, spans = excerpt(needed(read_header(remote.read, remote.size), network, expected.depth))
+            header, spans = excerpt(needed(read_header(remote.read, remote.size), network, expected.depth).values())
             folder = self._folder / f"layers-0-{expected.depth}"
         else:
             expected = expected or Checksum(remote.sha256)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -19,44 +19,45 @@ _STORED_AS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
 class Entry(NamedTuple):
+    name: str  # In the file.
     dtype: str
     shape: tuple[int, ...]
     span: Span
 
 
-def read_header(read: Callable[[Span], bytes], size: int) -> dict[str, Entry]:
+def read_header(read: Callable[[Span], bytes], size: int) -> list[Entry]:
     """The contents of a file of `size` bytes. Raises ValueError if it is not a whole safetensors file."""
     start = 8 + int.from_bytes(read((0, 8)), "little")
     if not 8 < start <= min(size, _LONGEST_HEADER):
         raise ValueError("it does not begin as a safetensors file does")
-    entries = {}
+    entries = []
     try:
         for name, entry in json.loads(read((8, start))).items():
             if name != "__metadata__":
                 first, last = (start + int(offset) for offset in entry["data_offsets"])
-                entries[name] = Entry(str(entry["dtype"]), tuple(map(int, entry["shape"])), (first, last))
+                entries.append(Entry(name, str(entry["dtype"]), tuple(map(int, entry["shape"])), (first, last)))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise ValueError("its table of contents cannot be read") from None
-    if not all(start <= entry.span[0] <= entry.span[1] <= size for entry in entries.values()):
+    if not all(start <= entry.span[0] <= entry.span[1] <= size for entry in entries):
         raise ValueError("it is cut short")
     return entries
 
 
-def needed(entries: Mapping[str, Entry], network: GraphNetwork, depth: int) -> dict[str, Entry]:
+def needed(entries: Iterable[Entry], network: GraphNetwork, depth: int) -> dict[str, Entry]:
     """The tensors that layers 0 to `depth` use, under the names that the network knows them by."""
     wanted = (*network.stem, *(f"layers.{layer}." for layer in range(depth)))
-    renamed = {re.sub(f"^{network.name_prefix}", "", name): entry for name, entry in entries.items()}
+    renamed = {re.sub(f"^{network.name_prefix}", "", entry.name): entry for entry in entries}
     for start in wanted:
         if not any(name.startswith(start) for name in renamed):
             raise ValueError(f"it has no tensor {start}*")
     return {name: entry for name, entry in renamed.items() if name.startswith(wanted)}
 
 
-def excerpt(entries: Mapping[str, Entry]) -> tuple[bytes, list[Span]]:
+def excerpt(entries: Iterable[Entry]) -> tuple[bytes, list[Span]]:
     """A file of these tensors alone: its header, and the spans of the original that follow it."""
     table, length = {}, 0
     spans: list[Span] = []
-    for name, (dtype, shape, (first, last)) in sorted(entries.items(), key=lambda item: item[1].span):
+    for name, dtype, shape, (first, last) in sorted(entries, key=lambda entry: entry.span):
         table[name] = {"dtype": dtype, "shape": shape, "data_offsets": [length, length + last - first]}
         length += last - first
         spans.append((spans.pop()[0] if spans and spans[-1][1] == first else first, last))
@@ -74,7 +75,7 @@ class Tensors:
 
     def __call__(self, name: str) -> np.ndarray:
         """In float32."""
-        dtype, shape, span = self._entries[name]
+        _, dtype, shape, span = self._entries[name]
         if dtype not in _STORED_AS:
             raise ValueError(f"expected floating-point numbers in {name}, got {dtype}")
         values = np.frombuffer(self._read(span), _STORED_AS[dtype], math.prod(shape)).reshape(shape)
@@ -87,7 +88,7 @@ class Tensors:
     def sha256(self) -> str:
         """The same for a whole checkpoint and for an excerpt, whatever the order of their tensors."""
         total = hashlib.sha256(json.dumps(self._settings, sort_keys=True).encode())
-        for name, (dtype, shape, span) in sorted(self._entries.items()):
+        for name, (_, dtype, shape, span) in sorted(self._entries.items()):
             total.update(json.dumps([name, dtype, shape]).encode())
             total.update(self._read(span))
         return total.hexdigest()

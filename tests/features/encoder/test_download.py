@@ -140,6 +140,7 @@ def test_the_default_weights_serve_from_a_folder_and_from_the_hub_alike(hub, pin
 
 def test_a_download_is_a_folder_to_take_offline(hub, home, pinned, answers, new_run, tmp_path, monkeypatch):
     answers(pinned)
+    assert b'"encoder.layers.4.' in kept(home)[0].read_bytes()  # Other programs need the checkpoint's own names.
     monkeypatch.setenv("GMMREC_ENCODER", str(shutil.move(kept(home)[0].parent, tmp_path / "carried")))
     hub.requests = 0
     new_run()
@@ -227,7 +228,7 @@ def test_a_killed_download_goes_on_where_it_stopped(hub, home, pinned, answers):
 
 def test_runs_that_start_together_download_once(hub, pinned):
     with ThreadPoolExecutor(3) as pool:
-        assert len({found.weights for found in pool.map(lambda _: pinned._source().find(), range(3))}) == 1
+        assert len({found.weights for found in pool.map(lambda _: pinned.source().find(), range(3))}) == 1
     assert hub.sent < 0.67 * len(hub.weights)
 
 
