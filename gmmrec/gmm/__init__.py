@@ -1,1 +1,1 @@
-"""Gaussian mixtures over arrays: the model, the statistics kernel and the estimators."""
+"""Gaussian mixtures and HMMs over arrays: the model, the statistics kernel and the estimators."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.runtime.jit.compiling import inlined, kernel
 
 
 def viterbi(
@@ -18,7 +18,8 @@ def viterbi(
     if not steps or (log_start.shape, log_transitions.shape, log_end.shape) != ((states,), (states, states), (states,)):
         raise ValueError(f"expected at least one step, and a start, transitions and an end for {states} states")
     arrays = (
-        np.require(array, np.float64, ["C", "W"]) for array in (log_likelihoods, log_start, log_transitions, log_end)
+        np.require(array, np.float64, ["C", "W"])
+        for array in (log_likelihoods, log_start, log_transitions, log_end[:, None])
     )
     path = np.empty(steps, np.int64)
     return _search(*arrays, np.empty((steps, states), np.int32), np.empty((2, states)), path), path
@@ -35,18 +36,19 @@ def _search(
         scores[0, state] = log_start[state] + log_likelihoods[0, state]
     for step in range(1, steps):
         for state in range(states):
-            best, came_from[step, state] = _best(scores[(step - 1) % 2], log_transitions[:, state])
+            best, came_from[step, state] = _best(scores, (step - 1) % 2, log_transitions, state)
             scores[step % 2, state] = best + log_likelihoods[step, state]
-    total, path[steps - 1] = _best(scores[(steps - 1) % 2], log_end)
+    total, path[steps - 1] = _best(scores, (steps - 1) % 2, log_end, 0)
     for step in range(steps - 1, 0, -1):
         path[step - 1] = came_from[step, path[step]]
     return total
 
 
-@subroutine
-def _best(scores: np.ndarray, log_steps: np.ndarray) -> tuple[float, int]:
-    best, origin = scores[0] + log_steps[0], 0
-    for state in range(1, len(scores)):
-        if scores[state] + log_steps[state] > best:
-            best, origin = scores[state] + log_steps[state], state
+@inlined
+def _best(scores: np.ndarray, row: int, log_steps: np.ndarray, column: int) -> tuple[float, int]:
+    """It takes indices, since a slice would cost more than the search of a few states does."""
+    best, origin = scores[row, 0] + log_steps[0, column], 0
+    for state in range(1, len(log_steps)):
+        if scores[row, state] + log_steps[state, column] > best:
+            best, origin = scores[row, state] + log_steps[state, column], state
     return best, origin

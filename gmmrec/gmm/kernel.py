@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.runtime.jit.compiling import inlined, kernel, subroutine
 from gmmrec.runtime.jit.matrix import MEDIUM, multiply
 from gmmrec.runtime.jit.simd import LANES, exp2, if_greater, load, log, maximum, prefetch, spread, store, transpose
 
 BLOCK = 128 if LANES == 16 else 48  # Whole tiles, and with AVX2 no more than the first-level cache holds.
-_FLUSH_FRAMES = 4096  # Sums move from float32 to float64 about this often.
+FLUSH_FRAMES = 4096  # Sums move from float32 to float64 about this often.
 _LN2 = math.log(2)
 
 
@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
 
 
 @subroutine
-def _fetch_ahead(frames: np.ndarray, start: int, quarter: int) -> None:
+def fetch_ahead(frames: np.ndarray, start: int, quarter: int) -> None:
     """Ask for a quarter of the block at `start`. Spread between the steps, the wait for memory hides behind them."""
     size = BLOCK // 4 * frames.shape[1]
     for offset in range(0, size, 16):
@@ -72,8 +72,19 @@ def _expand(frames: np.ndarray, start: int, count: int, packed: Packed, scratch:
         store(columns, 2 * dimension * BLOCK + t, spread(1.0, LANES))
 
 
+@inlined
+def log_densities(frames: np.ndarray, start: int, count: int, upcoming: int, packed: Packed, scratch: Scratch) -> None:
+    """Fill the scratch's rows with z, and its posteriors with log2(w N(x)). The next block begins at `upcoming`."""
+    fetch_ahead(frames, upcoming, np.int64(0))
+    _expand(frames, start, count, packed, scratch)
+    fetch_ahead(frames, upcoming, np.int64(1))
+    padded, depth = (count + LANES - 1) // LANES * LANES, 2 * frames.shape[1] + 1
+    multiply(packed.coefficients, scratch.columns, scratch.posteriors, depth, padded, np.bool_(False))
+    fetch_ahead(frames, upcoming, np.int64(2))
+
+
 @subroutine
-def _normalise(first: int, last: int, count: int, least: float, wanted: bool, scratch: Scratch) -> None:
+def normalise(first: int, last: int, count: int, least: float, wanted: bool, scratch: Scratch) -> None:
     """Turn one mixture's log-densities into frame log-likelihoods and, if wanted, posteriors."""
     values = scratch.posteriors
     for t in range(0, count, MEDIUM):
@@ -94,7 +105,7 @@ def _normalise(first: int, last: int, count: int, least: float, wanted: bool, sc
 
 
 @subroutine
-def _flush(sums: np.ndarray, target: np.ndarray) -> None:
+def flush(sums: np.ndarray, target: np.ndarray) -> None:
     for m in range(len(target)):
         for w in range(target.shape[1]):
             target[m, w] += sums[m, w]
@@ -115,30 +126,25 @@ def accumulate(
 
     With S = 0, no statistics are computed.
     """
-    wanted, depth, bounds = len(statistics) > 0, 2 * frames.shape[1] + 1, packed.bounds
+    wanted, bounds = len(statistics) > 0, packed.bounds
     logs, pending = scratch.logs, 0
     for span in range(len(starts)):
         for start in range(starts[span], ends[span], BLOCK):
             count = min(BLOCK, ends[span] - start)
             upcoming = start + count if start + count < ends[span] else starts[min(span + 1, len(starts) - 1)]
-            _fetch_ahead(frames, upcoming, np.int64(0))
-            _expand(frames, start, count, packed, scratch)
-            _fetch_ahead(frames, upcoming, np.int64(1))
-            padded = (count + LANES - 1) // LANES * LANES
-            multiply(packed.coefficients, scratch.columns, scratch.posteriors, depth, padded, np.bool_(False))
-            _fetch_ahead(frames, upcoming, np.int64(2))
+            log_densities(frames, start, count, upcoming, packed, scratch)
             for mixture in range(len(bounds) - 1):
-                _normalise(bounds[mixture], bounds[mixture + 1], count, packed.least_posterior, wanted, scratch)
+                normalise(bounds[mixture], bounds[mixture + 1], count, packed.least_posterior, wanted, scratch)
                 even = odd = 0.0  # Two chains of additions run at twice the speed of one.
                 for t in range(count // 2):
                     even += logs[2 * t]
                     odd += logs[2 * t + 1]
                 log_likelihoods[span, mixture] += even + odd + (logs[count - 1] if count % 2 else 0.0)
-            _fetch_ahead(frames, upcoming, np.int64(3))
+            fetch_ahead(frames, upcoming, np.int64(3))
             if wanted:
                 multiply(scratch.posteriors, scratch.rows, scratch.sums, count, scratch.sums.shape[1], pending > 0)
                 pending += count
                 slot_ends = start + count == ends[span] and (span + 1 == len(starts) or slots[span + 1] != slots[span])
-                if slot_ends or pending >= _FLUSH_FRAMES:
-                    _flush(scratch.sums, statistics[slots[span]])
+                if slot_ends or pending >= FLUSH_FRAMES:
+                    flush(scratch.sums, statistics[slots[span]])
                     pending = 0

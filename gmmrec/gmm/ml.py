@@ -7,20 +7,25 @@ from functools import partial
 import numpy as np
 
 from gmmrec.gmm.model import DEFUNCT_WEIGHT, MAX_GAUSSIANS, Gmm, Hmm
+from gmmrec.gmm.paths import HmmScorer
 from gmmrec.gmm.splitting import split
-from gmmrec.gmm.statistics import HTK_LEAST_POSTERIOR, Scorer, Statistics
+from gmmrec.gmm.statistics import HTK_LEAST_POSTERIOR, Statistics
+from gmmrec.gmm.topology import Topology, is_ordered, occupancy_shares, update_transitions
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.storage.records import require_range
 
 MAX_PASSES = 60  # After one split, when passes run until convergence.
-FRAMES_PER_GAUSSIAN = 20  # A class with less data than this gets fewer Gaussians.
+FRAMES_PER_GAUSSIAN = 20  # A state with less data than this gets fewer Gaussians.
+LEAST_COUNT = 1e-3  # Frames. A component or a state with fewer counts as having none.
+_SPREAD = 0.3  # Standard deviations by which the outermost means start apart, where the states need that.
+_ONE_STATE = Topology()
 _LEAST_VARIANCE = 1e-6  # Under the variance floor, for a feature that never varies.
 
 
 @dataclass(frozen=True)
 class MlSettings:
-    mixtures: int = 20
+    mixtures: int = 20  # In each state.
     passes: int | None = None  # After each split; None runs until converged.
     tolerance: float = 0.005  # Converged: a pass gains less than this in log probability per frame.
     variance_floor: float = 0.01  # Times the variance of all frames.
@@ -61,95 +66,130 @@ class MlState:
     utterances: np.ndarray  # (C,)
     passes: tuple[Pass, ...]
 
+    @property
+    def occupancies(self) -> list[np.ndarray]:
+        """(N,) for each class: the frames that fell to each state."""
+        return [frames * occupancy_shares(hmm.transitions) for hmm, frames in zip(self.hmms, self.frames, strict=True)]
+
 
 @dataclass(frozen=True)
-class _Totals:
-    sums: dict[int, np.ndarray]  # By class; a shard holds only some.
-    log_likelihood: float
-    frames: np.ndarray
-    utterances: np.ndarray
+class ClassTotals:
+    """What a pass gathers from one class's utterances. Those without a path through its HMM add nothing."""
 
-    def __add__(self, other: "_Totals") -> "_Totals":
-        sums = self.sums | {label: part + self.sums.get(label, 0) for label, part in other.sums.items()}
-        log_likelihood = self.log_likelihood + other.log_likelihood
-        return _Totals(sums, log_likelihood, self.frames + other.frames, self.utterances + other.utterances)
+    sums: np.ndarray  # (G, W) in the units of the class's scorer
+    transitions: np.ndarray  # (N + 2, N + 2) expected counts
+    log_probability: float
+    frames: int
+    utterances: int
+
+    def __add__(self, other: "ClassTotals") -> "ClassTotals":
+        return ClassTotals(
+            *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
 
 def update(gmm: Gmm, statistics: Statistics, floors: Floors) -> tuple[Gmm, int]:
     """The M step, and how many variances it floored. A component without data keeps its mean and variance."""
     counts = statistics.counts[:, None]
-    fed = counts > 1e-3
+    if not (fed := counts > LEAST_COUNT).any():
+        return gmm, 0
     means = np.divide(statistics.first, counts, out=gmm.means.astype(np.float64), where=fed)
     variances = np.where(fed, statistics.second / np.where(fed, counts, 1) - means**2, gmm.variances)
     weights = floors.apply_to_weights(statistics.counts / statistics.counts.sum())
     return Gmm(weights, means, np.maximum(variances, floors.variance)), int((variances < floors.variance).sum())
 
 
-def _accumulate(scorers: Sequence[Scorer], batch: Batch) -> _Totals:
-    sums, log_likelihood = {}, 0.0
+def _accumulate(scorers: Sequence[HmmScorer], batch: Batch) -> dict[int, ClassTotals]:
+    totals = {}
     for label in sorted(set(batch.labels.tolist())):
         spans = batch.select(batch.labels == label)
-        scores, (sums[label],) = scorers[label].sums(spans, np.zeros(len(spans), np.int64), 1)
-        log_likelihood += scores.sum()
-    frames = np.bincount(batch.labels, batch.lengths, len(scorers))
-    return _Totals(sums, log_likelihood, frames, np.bincount(batch.labels, minlength=len(scorers)))
+        scores, (sums,), (transitions,) = scorers[label].expectations(spans, np.zeros(len(spans), np.int64), 1)
+        passed = scores[:, 0] > -np.inf
+        totals[label] = ClassTotals(sums, transitions, scores[passed].sum(), spans.lengths[passed].sum(), passed.sum())
+    return totals
+
+
+def gather(shards: Shards[Batch], scorers: Sequence[HmmScorer]) -> dict[int, ClassTotals]:
+    """The E step of each class that has utterances. A class's scorer holds its HMM alone."""
+    totals: dict[int, ClassTotals] = {}
+    for part in shards.map(partial(_accumulate, scorers)):
+        totals |= {label: totals[label] + own if label in totals else own for label, own in part.items()}
+    return totals
 
 
 def reestimate(shards: Shards[Batch], state: MlState, least_posterior: float = HTK_LEAST_POSTERIOR) -> MlState:
     """One pass of HERest. Every class must have data."""
-    scorers = [Scorer([hmm.gmm], least_posterior) for hmm in state.hmms]
-    totals = shards.sum(partial(_accumulate, scorers))
-    exits = np.array([hmm.exit for hmm in state.hmms])
-    transitions = (totals.frames - totals.utterances) @ np.log1p(-exits) + totals.utterances @ np.log(exits)
-    hmms, floored = [], 0
-    for label, (hmm, scorer) in enumerate(zip(state.hmms, scorers, strict=True)):
-        gmm, count = update(hmm.gmm, scorer.decode(totals.sums[label]), state.floors)
-        # Utterances of a single frame would otherwise forbid the loop.
-        hmms.append(Hmm(gmm, min(float(totals.utterances[label] / totals.frames[label]), 0.999)))
-        floored += count
-    log_probability = float((totals.log_likelihood + transitions) / totals.frames.sum())
-    record = Pass(max(hmm.gmm.size for hmm in hmms), log_probability, floored)
-    return MlState(tuple(hmms), state.floors, totals.frames, totals.utterances, (*state.passes, record))
+    scorers = [HmmScorer([hmm], least_posterior) for hmm in state.hmms]
+    by_label = gather(shards, scorers)
+    totals, hmms, floored = [by_label[label] for label in range(len(scorers))], [], 0
+    for hmm, scorer, own in zip(state.hmms, scorers, totals, strict=True):
+        pairs = zip(hmm.states, scorer.by_state(own.sums)[0], strict=True)
+        gmms, counts = zip(*(update(gmm, statistics, state.floors) for gmm, statistics in pairs), strict=True)
+        hmms.append(Hmm(gmms, update_transitions(hmm.transitions, own.transitions)))
+        floored += sum(counts)
+    frames, utterances = np.array([own.frames for own in totals], float), np.array([own.utterances for own in totals])
+    log_probability = float(sum(own.log_probability for own in totals) / frames.sum())
+    record = Pass(max(hmm.size for hmm in hmms), log_probability, floored)
+    return MlState(tuple(hmms), state.floors, frames, utterances, (*state.passes, record))
 
 
 def _sample(batch: Batch) -> np.ndarray | None:
     return np.concatenate(list(batch.select(slice(8))), dtype=np.float64)[:4096] if len(batch) else None
 
 
-def flat_start(shards: Shards[Batch], classes: int, settings: MlSettings) -> MlState:
-    """One Gaussian per class, at the class's mean and variance, and the floors."""
+def flat_start(shards: Shards[Batch], classes: int, settings: MlSettings, topology: Topology = _ONE_STATE) -> MlState:
+    """One Gaussian per state, at the class's mean and variance, and the floors."""
     # A pass lands there from any start. This one only has to put the features on a scale that suits float32.
     sample = next(frames for frames in shards.map(_sample) if frames is not None)
     rough = Gmm(np.ones(1), sample.mean(axis=0)[None], np.maximum(sample.var(axis=0), 1.0)[None])
     floors = Floors(np.full(rough.dimension, _LEAST_VARIANCE), settings.weight_floor)
-    state = reestimate(shards, MlState((Hmm(rough, 0.5),) * classes, floors, np.empty(0), np.empty(0), ()))
+    state = reestimate(shards, MlState((Hmm.one_state(rough, 0.5),) * classes, floors, np.empty(0), np.empty(0), ()))
     means, variances = (np.array([getattr(hmm.gmm, name)[0] for hmm in state.hmms]) for name in ("means", "variances"))
     spread = (means - np.average(means, axis=0, weights=state.frames)) ** 2
     overall = np.average(variances + spread, axis=0, weights=state.frames)
     floors = replace(floors, variance=np.maximum(settings.variance_floor * overall, _LEAST_VARIANCE))
-    hmms = [
-        replace(hmm, gmm=replace(hmm.gmm, variances=np.maximum(hmm.gmm.variances, floors.variance)))
-        for hmm in state.hmms
-    ]
+    gmms = [replace(hmm.gmm, variances=np.maximum(hmm.gmm.variances, floors.variance)) for hmm in state.hmms]
+    transitions = topology.matrix()
+    if len(transitions) == 3:  # The pass has found a lone state's transitions too.
+        hmms = [replace(hmm, states=(gmm,)) for hmm, gmm in zip(state.hmms, gmms, strict=True)]
+    else:
+        hmms = [_copied_into_states(gmm, transitions) for gmm in gmms]
     return replace(state, hmms=tuple(hmms), floors=floors, passes=())
 
 
+def _copied_into_states(gmm: Gmm, transitions: np.ndarray) -> Hmm:
+    """States that start alike and can take each other's places would stay alike, so those start apart."""
+    shifts = np.linspace(-1, 1, len(transitions) - 2) * (0 if is_ordered(transitions) else _SPREAD)
+    states = tuple(replace(gmm, means=gmm.means + shift * np.sqrt(gmm.variances)) for shift in shifts)
+    return Hmm(states, update_transitions(transitions, transitions))  # A prototype's rows may be rounded.
+
+
+def split_states(hmms: Sequence[Hmm], sizes: Sequence[int]) -> tuple[Hmm, ...]:
+    """HHEd's MU on every state. `sizes` runs through the states of one HMM after another."""
+    gmms = iter(split([gmm for hmm in hmms for gmm in hmm.states], sizes))
+    return tuple(replace(hmm, states=tuple(next(gmms) for _ in hmm.states)) for hmm in hmms)
+
+
 def train_ml(
-    shards: Shards[Batch], classes: int, settings: MlSettings, state: MlState | None = None
+    shards: Shards[Batch],
+    classes: int,
+    settings: MlSettings,
+    state: MlState | None = None,
+    topology: Topology = _ONE_STATE,
 ) -> Iterator[MlState]:
     """Yield the state after each pass, starting from `state` if given. Mixtures double up to their final size."""
-    state = state or flat_start(shards, classes, settings)
+    state = state or flat_start(shards, classes, settings, topology)
     yield state
-    limits = np.clip(state.frames // FRAMES_PER_GAUSSIAN, 1, settings.mixtures).astype(int)
     while True:
-        size = max(hmm.gmm.size for hmm in state.hmms)
-        if size == 1 or _stage_is_done(
+        size = max(hmm.size for hmm in state.hmms)
+        is_exact = size == 1 and len(state.hmms[0].states) == 1  # No pass improves on a lone Gaussian's flat start.
+        if is_exact or _stage_is_done(
             [done.log_probability for done in state.passes if done.mixtures == size], settings
         ):
+            limits = np.clip(np.concatenate(state.occupancies) // FRAMES_PER_GAUSSIAN, 1, settings.mixtures).astype(int)
             if size >= limits.max():
                 return
-            gmms = split([hmm.gmm for hmm in state.hmms], np.minimum(2 * size, limits).tolist())
-            state = replace(state, hmms=tuple(Hmm(gmm, hmm.exit) for gmm, hmm in zip(gmms, state.hmms, strict=True)))
+            state = replace(state, hmms=split_states(state.hmms, np.minimum(2 * size, limits).tolist()))
         state = reestimate(shards, state)
         yield state
 

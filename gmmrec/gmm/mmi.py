@@ -2,7 +2,8 @@
 
 Utterance r, of T frames, has the class posterior P_rc, proportional to prior_c * exp(scale * score_rc / T). The
 statistics follow the gradient of sum_r weight_r * (T_r / scale) * ln P_r,true. The objective reported is that sum
-over sum_r weight_r * T_r / scale: the mean log posterior of the true class, weighted by length.
+over sum_r weight_r * T_r / scale: the mean log posterior of the true class, weighted by length. The score sums over
+all paths, and every utterance must have one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,10 +12,10 @@ from functools import partial
 
 import numpy as np
 
-from gmmrec.gmm.ml import Floors
+from gmmrec.gmm.ml import LEAST_COUNT, Floors
 from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.gmm.paths import HmmScorer
 from gmmrec.gmm.statistics import Statistics
-from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.probability import log_softmax
@@ -48,8 +49,8 @@ class Criterion:
     weights: np.ndarray  # (C,) of an utterance of each class
     costs: np.ndarray | None = None  # (C, C) of each answer for each true class; by default 1 for a wrong one.
 
-    def class_scores(self, viterbi: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return self.scale * viterbi / lengths[:, None] + self.log_priors
+    def class_scores(self, log_probabilities: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        return self.scale * log_probabilities / lengths[:, None] + self.log_priors
 
     def tally(self, scores: np.ndarray, batch: Batch) -> np.ndarray:
         """Summable: numerators, then denominators, of the objective, the accuracy and the expected cost."""
@@ -94,28 +95,28 @@ class _Totals:
         return _Totals(self.sums + other.sums, self.tally + other.tally)
 
 
-def _accumulate(viterbi: ViterbiScorer, criterion: Criterion, batch: Batch) -> _Totals:
-    scorer = viterbi.scorer
-    sums, scores = np.zeros((2, scorer.gaussians, scorer.width)), np.empty((len(batch), len(scorer.mixtures)))
-    owners = np.repeat(np.arange(len(scorer.mixtures)), [mixture.stop - mixture.start for mixture in scorer.mixtures])
+def _accumulate(scorer: HmmScorer, criterion: Criterion, batch: Batch) -> _Totals:
+    sums, scores = np.zeros((2, scorer.gaussians, scorer.width)), np.empty((len(batch), len(scorer.states)))
+    sizes = [scorer.mixtures[states.stop - 1].stop - scorer.mixtures[states.start].start for states in scorer.states]
+    owners = np.repeat(np.arange(len(sizes)), sizes)  # The class of each Gaussian.
     step = max(4, _SUMS_BYTES // sums[0].nbytes)
     for first in range(0, len(batch), step):
         here = slice(first, first + step)
         spans = batch.select(here)
-        log_likelihoods, own_sums = scorer.sums(spans, np.arange(len(spans)), len(spans))
-        scores[here] = criterion.class_scores(log_likelihoods + viterbi.transitions(spans.lengths), spans.lengths)
+        log_probabilities, own_sums, _ = scorer.expectations(spans, np.arange(len(spans)), len(spans))
+        scores[here] = criterion.class_scores(log_probabilities, spans.lengths)
         shares = np.stack([spans.labels[:, None] == owners, np.exp(log_softmax(scores[here]))[:, owners]])
         sums += np.einsum("krg,rgw->kgw", shares * criterion.weights[spans.labels, None], own_sums)
     return _Totals(sums, criterion.tally(scores, batch))
 
 
-def _tally(viterbi: ViterbiScorer, criterion: Criterion, batch: Batch) -> np.ndarray:
-    return criterion.tally(criterion.class_scores(viterbi(batch), batch.lengths), batch)
+def _tally(scorer: HmmScorer, criterion: Criterion, batch: Batch) -> np.ndarray:
+    return criterion.tally(criterion.class_scores(scorer.forward(batch), batch.lengths), batch)
 
 
 def measure(shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion) -> list[float]:
     """The objective, the accuracy and the expected cost."""
-    return _ratios(shards.sum(partial(_tally, ViterbiScorer(hmms), criterion)))
+    return _ratios(shards.sum(partial(_tally, HmmScorer(hmms), criterion)))
 
 
 def _ratios(tally: np.ndarray) -> list[float]:
@@ -124,18 +125,20 @@ def _ratios(tally: np.ndarray) -> list[float]:
 
 def collect(
     shards: Shards[Batch], hmms: Sequence[Hmm], criterion: Criterion
-) -> tuple[list[tuple[Statistics, Statistics]], list[float]]:
-    """Each class's numerator and denominator statistics, with what `measure` would return."""
-    viterbi = ViterbiScorer(hmms)
-    totals = shards.sum(partial(_accumulate, viterbi, criterion))
-    numerator, denominator = map(viterbi.scorer.decode, totals.sums)
-    return [(numerator[mixture], denominator[mixture]) for mixture in viterbi.scorer.mixtures], _ratios(totals.tally)
+) -> tuple[list[list[tuple[Statistics, Statistics]]], list[float]]:
+    """The numerator and denominator statistics of each class's states, with what `measure` would return."""
+    scorer = HmmScorer(hmms)
+    totals = shards.sum(partial(_accumulate, scorer, criterion))
+    by_class = zip(*map(scorer.by_state, totals.sums), strict=True)
+    return [list(zip(*own, strict=True)) for own in by_class], _ratios(totals.tally)
 
 
 def update(gmm: Gmm, numerator: Statistics, denominator: Statistics, floors: Floors, settings: MmiSettings) -> Gmm:
+    if numerator.counts.max() <= LEAST_COUNT:  # A state that no path of its own class visits.
+        return gmm
     mean, variance = gmm.means, gmm.variances
     counts = numerator.counts[:, None]
-    boost = 1 + np.divide(settings.mmi_smoothing, counts, out=np.zeros_like(counts), where=counts > 1e-3)
+    boost = 1 + np.divide(settings.mmi_smoothing, counts, out=np.zeros_like(counts), where=counts > LEAST_COUNT)
     n = boost * counts - denominator.counts[:, None]
     first = boost * numerator.first - denominator.first
     # Around the old mean.
@@ -152,6 +155,11 @@ def update(gmm: Gmm, numerator: Statistics, denominator: Statistics, floors: Flo
         _update_weights(gmm.weights, numerator.counts, denominator.counts) if settings.mmi_weights else gmm.weights
     )
     return Gmm(floors.apply_to_weights(weights), mean + step, variances)
+
+
+def _update_states(hmm: Hmm, pairs: list[tuple[Statistics, Statistics]], floors: Floors, settings: MmiSettings) -> Hmm:
+    states = (update(gmm, *pair, floors, settings) for gmm, pair in zip(hmm.states, pairs, strict=True))
+    return replace(hmm, states=tuple(states))
 
 
 def _update_weights(weights: np.ndarray, numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
@@ -181,8 +189,7 @@ def train_mmi(
             falls = int((np.diff([*(done.objective for done in state.iterations), figures[0]]) < 0).sum())
             careful = replace(settings, mmi_caution=min(settings.mmi_caution * 2.0**falls, 1e6))
             following = tuple(
-                Hmm(update(hmm.gmm, *pair, floors, careful), hmm.exit)
-                for hmm, pair in zip(hmms, statistics, strict=True)
+                _update_states(hmm, pairs, floors, careful) for hmm, pairs in zip(hmms, statistics, strict=True)
             )
         else:
             figures = measure(shards, hmms, criterion)

@@ -63,14 +63,19 @@ class Scorer:
         log_likelihoods = np.zeros((len(batch), len(self.mixtures)))
         sums = np.zeros((slot_count, self.gaussians, self.width))
         if len(batch):
-            if batch.frames.shape[1] != self.dimension:
-                raise ValueError(f"the model takes {self.dimension} values per frame, got {batch.frames.shape[1]}")
-            rows = len(self._packed.coefficients)
-            shapes = (BLOCK + 2, self.width), (self.width + LANES, BLOCK), (rows, BLOCK), (BLOCK,), (rows, self.width)
-            scratch = Scratch(*(aligned_zeros(*shape) for shape in shapes))
-            starts, ends, slots = (np.ascontiguousarray(part, np.int64) for part in (batch.starts, batch.ends, slots))
-            accumulate(batch.frames, starts, ends, slots, self._packed, scratch, log_likelihoods, sums)
+            accumulate(*self._arguments(batch, slots), log_likelihoods, sums)
         return log_likelihoods, sums
+
+    def _arguments(
+        self, batch: Batch, slots: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Packed, Scratch]:
+        """What a kernel takes first."""
+        if batch.frames.shape[1] != self.dimension:
+            raise ValueError(f"the model takes {self.dimension} values per frame, got {batch.frames.shape[1]}")
+        rows = len(self._packed.coefficients)
+        shapes = (BLOCK + 2, self.width), (self.width + LANES, BLOCK), (rows, BLOCK), (BLOCK,), (rows, self.width)
+        starts, ends, slots = (np.ascontiguousarray(part, np.int64) for part in (batch.starts, batch.ends, slots))
+        return batch.frames, starts, ends, slots, self._packed, Scratch(*(aligned_zeros(*shape) for shape in shapes))
 
     def decode(self, sums: np.ndarray) -> Statistics:
         """Sums (..., G, W) as statistics of the features themselves."""

@@ -3,14 +3,16 @@
 import hashlib
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError
 from gmmrec.features.extractor import Extractor
-from gmmrec.gmm.model import Gmm
-from gmmrec.interop.mixtures import Offsets
+from gmmrec.gmm.model import Hmm
+from gmmrec.interop.mixtures import ClassModel, Offsets, states_of
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
 from gmmrec.model.model import Model
@@ -34,11 +36,13 @@ class Companion:
     calibration: ClassCalibration
     group_ages: GroupAges | None
     provenance: Provenance
+    # Of HMMs with several states: the transitions before the prior went into them. `offsets` has that prior.
+    transitions: dict[str, np.ndarray] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
         write_archive(folder / COMPANION, to_tree(self))
 
-    def restore(self, model: Model, mixtures: Mapping[str, Gmm]) -> Model:
+    def restore(self, model: Model, mixtures: Mapping[str, ClassModel]) -> Model:
         """Calibration holds only for the mixtures and the front end that it was fitted on."""
         if fingerprint(mixtures) != self.fingerprint or model.recogniser.front_end != self.front_end:
             logger.warning(
@@ -56,10 +60,11 @@ def read_companion(folder: Path) -> Companion | None:
         raise ModelError(f"{path}: damaged, or from another version of gmmrec: {error}") from None
 
 
-def fingerprint(mixtures: Mapping[str, Gmm]) -> str:
+def fingerprint(mixtures: Mapping[str, ClassModel]) -> str:
     """Of mixtures as read from files. float32 makes it the same for a text file and its binary copy."""
     digest = hashlib.sha256()
-    for _, gmm in sorted(mixtures.items()):
-        for part in (gmm.weights, gmm.means, gmm.variances):
+    for _, model in sorted(mixtures.items()):
+        parts = [part for gmm in states_of(model) for part in (gmm.weights, gmm.means, gmm.variances)]
+        for part in parts + ([model.transitions] if isinstance(model, Hmm) else []):
             digest.update(part.astype("<f4").tobytes())
     return digest.hexdigest()

@@ -1,7 +1,7 @@
 """A model as a folder of HTK's or Kaldi's files."""
 
 import logging
-import math
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +12,22 @@ from gmmrec.features.kaldi_frontend import KaldiFrontEnd
 from gmmrec.features.ready_made.loading import StoredFeatures, htk_kind
 from gmmrec.formats.htk.kinds import USER
 from gmmrec.formats.tables import printable
-from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.gmm.topology import tilt
 from gmmrec.interop.companion import Companion, fingerprint, read_companion
 from gmmrec.interop.htk.config import FEATURES_CONFIG, HCOPY_CONFIG, format_config, parameter_file_configs
 from gmmrec.interop.htk.mmf import ModelSet, format_mmf, read_mmf
 from gmmrec.interop.htk.names import legal_names
 from gmmrec.interop.kaldi.config import format_kaldi_config
 from gmmrec.interop.kaldi.gmm import format_kaldi_gmm, read_kaldi_gmm
-from gmmrec.interop.mixtures import Offsets, class_mixtures, class_offsets, gmm_recogniser
+from gmmrec.interop.mixtures import (
+    ClassModel,
+    Offsets,
+    class_mixtures,
+    class_model,
+    class_offsets,
+    gmm_recogniser,
+    priors_per_frame,
+)
 from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.storage.files import PathLike, write_text
 
@@ -50,9 +58,10 @@ def export_model(model: Model | PathLike, folder: PathLike, to: str) -> None:
     for name, text in files.items():
         write_text(folder / name, text)
     written = _read_back(folder, tuple(export.mixtures))
+    untilted = {name: hmm.transitions for name, hmm in zip(names, recogniser.hmms, strict=True) if len(hmm.states) > 1}
     Companion(
         tuple(export.mixtures), export.offsets, fingerprint(written), model.task, recogniser.front_end,
-        recogniser.scale, model.calibration, model.group_ages, model.provenance,
+        recogniser.scale, model.calibration, model.group_ages, model.provenance, untilted,
     ).save(folder)  # fmt: skip
     for line in advice:
         logger.info("%s", line)
@@ -69,22 +78,20 @@ def _check_folder(folder: Path, files: list[str], mixture_files: tuple[str, ...]
         raise GmmrecError(f"the models in {folder} have changed since their export: choose another folder")
 
 
-def _read_back(folder: Path, mixture_files: tuple[str, ...]) -> dict[str, Gmm]:
+def _read_back(folder: Path, mixture_files: tuple[str, ...]) -> dict[str, ClassModel]:
     if mixture_files == (MMF,):
-        return {name: hmm.gmm for name, hmm in read_mmf(folder / MMF).hmms.items()}
+        return {name: class_model(hmm) for name, hmm in read_mmf(folder / MMF).hmms.items()}
     return {Path(file).stem: read_kaldi_gmm(folder / file) for file in mixture_files}
 
 
 def _for_htk(model: Model, names: list[str]) -> _Export:
-    """The prior counts once per frame, so it goes into the loop's probability.
-
-    The row of transitions must still sum to 1, which puts the exit's off by a constant. The word net takes that back.
-    """
+    """The prior counts once per frame, so it goes into the transitions, and what they cannot hold into the word net."""
     recogniser = gmm_recogniser(model)
-    hmms, words = {}, {}
-    for name, hmm, offsets in zip(names, recogniser.hmms, class_offsets(model).values(), strict=True):
-        hmms[name] = Hmm(hmm.gmm, -math.expm1(offsets.per_frame))
-        words[name] = offsets.per_utterance - Offsets.of_exit(hmms[name].exit).per_utterance
+    hmms, words, lacking = {}, {}, {}
+    for name, hmm, prior in zip(names, recogniser.hmms, priors_per_frame(recogniser), strict=True):
+        transitions, words[name] = tilt(hmm.transitions, prior)
+        hmms[name] = replace(hmm, transitions=transitions)
+        lacking[name] = Offsets(prior, 0.0) if len(hmm.states) > 1 else Offsets(0.0, words[name])
     front_end, kind = recogniser.front_end, htk_kind(recogniser.front_end) or USER
     if type(front_end) is FrontEnd:
         configs = {"config": format_config(front_end), **parameter_file_configs(front_end)}
@@ -116,7 +123,6 @@ def _for_htk(model: Model, names: list[str]) -> _Export:
         "wordnet": _word_net(words),
     }
     floor = recogniser.variance_floor
-    lacking = {name: Offsets(0.0, weight) for name, weight in words.items()}
     return _Export({MMF: format_mmf(ModelSet(hmms, kind, floor))}, others, lacking, advice)
 
 

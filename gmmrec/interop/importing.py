@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,13 @@ import numpy as np
 from gmmrec.errors import ModelError, UsageError
 from gmmrec.features.extractor import Extractor
 from gmmrec.formats.htk.kinds import Kind
-from gmmrec.gmm.model import Gmm
-from gmmrec.interop.companion import Companion, read_companion
+from gmmrec.gmm.model import Hmm
+from gmmrec.interop.companion import Companion, fingerprint, read_companion
 from gmmrec.interop.configs import leaves_rate_open, read_front_end
 from gmmrec.interop.htk.mmf import read_mmf
 from gmmrec.interop.kaldi.gmm import is_kaldi_model, read_kaldi_gmm
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
-from gmmrec.interop.mixtures import Offsets, TaskName, assemble
+from gmmrec.interop.mixtures import ClassModel, Offsets, TaskName, assemble, class_model, states_of
 from gmmrec.model.assumed_rate import with_assumed_rate
 from gmmrec.model.model import Model
 from gmmrec.runtime.settings import override
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class _Foreign:
-    mixtures: dict[str, Gmm]
+    mixtures: dict[str, ClassModel]
     offsets: dict[str, Offsets] | None = None  # HTK's transitions.
     kind: Kind | None = None
     variance_floor: np.ndarray | None = None
@@ -78,8 +78,8 @@ def import_model(
     if companion and task is None:
         model = _restore(foreign, front_end, companion, origin)
     else:
-        offsets = _offsets(foreign, companion)
-        model = assemble(foreign.mixtures, front_end, task, offsets, origin, foreign.variance_floor)
+        mixtures, offsets = _as_exported(foreign, companion)
+        model = assemble(mixtures, front_end, task, offsets, origin, foreign.variance_floor)
     rate_is_known = rate or "rate" in (settings or {}) or not leaves_rate_open(config)
     return model if rate_is_known else with_assumed_rate(model)
 
@@ -96,8 +96,8 @@ def _read(named: list[tuple[str | None, Path]]) -> _Foreign:
         if any(name for name, _ in named):
             raise UsageError("NAME=FILE is for Kaldi GMMs; an HTK file names its own models")
         models = read_mmf(*paths)
-        mixtures = {name: hmm.gmm for name, hmm in models.hmms.items()}
-        offsets = {name: Offsets.of_exit(hmm.exit) for name, hmm in models.hmms.items()}
+        mixtures = {name: class_model(hmm) for name, hmm in models.hmms.items()}
+        offsets = {name: Offsets.of_transitions(hmm) for name, hmm in models.hmms.items()}
         return _Foreign(mixtures, offsets, models.kind, models.variance_floor)
     # Kaldi's recipes write exp/female/final.dubm and exp/male/final.dubm.
     by_folder = len(paths) > 1 and len({path.name for path in paths}) == 1
@@ -106,26 +106,36 @@ def _read(named: list[tuple[str | None, Path]]) -> _Foreign:
         if (name := given or (path.absolute().parent.name if by_folder else path.stem)) in mixtures:
             raise UsageError(f"two GMMs would be called {name}: give each as NAME=FILE")
         mixtures[name] = read_kaldi_gmm(path)
-        if sum(gmm.means.size for gmm in mixtures.values()) > MAX_MEANS:
+        if sum(gmm.means.size for model in mixtures.values() for gmm in states_of(model)) > MAX_MEANS:
             raise ModelError(f"{path}: the models are over the limit of {MAX_MEANS} mean values")
     return _Foreign(mixtures)
 
 
-def _offsets(foreign: _Foreign, companion: Companion | None) -> Mapping[str, Offsets] | None:
-    if foreign.offsets and companion:
-        return {name: offsets + companion.offsets[name] for name, offsets in foreign.offsets.items()}
-    return companion.offsets if companion else foreign.offsets
+def _as_exported(
+    foreign: _Foreign, companion: Companion | None
+) -> tuple[dict[str, ClassModel], dict[str, Offsets] | None]:
+    """The models and their offsets, with the priors that an export put into the transitions taken out again."""
+    if not (companion and foreign.offsets):
+        return foreign.mixtures, companion.offsets if companion else foreign.offsets
+    has_states = companion.transitions or any(isinstance(model, Hmm) for model in foreign.mixtures.values())
+    if has_states and fingerprint(foreign.mixtures) != companion.fingerprint:
+        return foreign.mixtures, foreign.offsets  # Trained further: the files' own transitions hold, as in HVite.
+    mixtures = {
+        name: replace(model, transitions=companion.transitions[name]) if isinstance(model, Hmm) else model
+        for name, model in foreign.mixtures.items()
+    }
+    return mixtures, {name: offsets + companion.offsets[name] for name, offsets in foreign.offsets.items()}
 
 
 def _restore(foreign: _Foreign, front_end: Extractor, companion: Companion, origin: tuple[str, ...]) -> Model:
     """The exported names give way to the task's own labels."""
-    offsets = _offsets(foreign, companion) or {}
+    mixtures, offsets = _as_exported(foreign, companion)
     names = dict(zip(companion.task.labels, companion.offsets, strict=True))
     model = assemble(
-        {label: foreign.mixtures[name] for label, name in names.items()},
+        {label: mixtures[name] for label, name in names.items()},
         front_end,
         companion.task,
-        {label: offsets[name] for label, name in names.items()},
+        offsets and {label: offsets[name] for label, name in names.items()},
         origin,
         foreign.variance_floor,
         companion.scale,

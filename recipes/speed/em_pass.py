@@ -31,7 +31,7 @@ def measure(gaussians: int, batches: list[Batch], flops: float) -> list[str]:
     frames = np.concatenate([batch.frames for batch in batches])
     means = np.random.default_rng(0).choice(frames, gaussians, replace=False)
     gmm = Gmm(np.full(gaussians, 1 / gaussians), means, np.tile(frames.var(axis=0), (gaussians, 1)))
-    state = MlState((Hmm(gmm, 0.01),), Floors(0.01 * frames.var(axis=0)), np.empty(0), np.empty(0), ())
+    state = MlState((Hmm.one_state(gmm, 0.01),), Floors(0.01 * frames.var(axis=0)), np.empty(0), np.empty(0), ())
     one, two = (len(frames) / fastest(lambda jobs=jobs: reestimate(Shards(batches, jobs), state), 5) for jobs in (1, 2))
 
     some = frames[: WORK // 32 // gaussians]  # scikit-learn holds every posterior at once.

@@ -9,9 +9,9 @@ import pytest
 
 from gmmrec.formats.htk.mlf import read_mlf
 from gmmrec.formats.htk.parameters import read_parameters
-from gmmrec.gmm.ml import Floors, MlSettings, MlState, flat_start, reestimate
-from gmmrec.gmm.splitting import split
-from gmmrec.gmm.viterbi import ViterbiScorer
+from gmmrec.gmm.adaptation import class_statistics, map_hmms
+from gmmrec.gmm.ml import Floors, MlSettings, MlState, flat_start, reestimate, split_states
+from gmmrec.gmm.paths import HmmScorer
 from gmmrec.interop.htk.mmf import read_mmf
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
@@ -46,24 +46,29 @@ def one_pass(shards, path, weight_floor=0.0, **options):
     return reestimate(shards, MlState(hmms_in(path), floors, np.empty(0), np.empty(0), ()), **options)
 
 
-def assert_same(gmms, path, tolerance):
-    for gmm, expected in zip(gmms, hmms_in(path), strict=True):
-        np.testing.assert_allclose(gmm.weights, expected.gmm.weights, atol=tolerance, rtol=0)
-        np.testing.assert_allclose(gmm.means, expected.gmm.means, atol=tolerance, rtol=0)
-        np.testing.assert_allclose(gmm.variances, expected.gmm.variances, rtol=tolerance)
+def assert_same(hmms, path, tolerance):
+    for hmm, theirs in zip(hmms, hmms_in(path), strict=True):
+        for gmm, expected in zip(hmm.states, theirs.states, strict=True):
+            np.testing.assert_allclose(gmm.weights, expected.weights, atol=tolerance, rtol=0)
+            np.testing.assert_allclose(gmm.means, expected.means, atol=tolerance, rtol=0)
+            np.testing.assert_allclose(gmm.variances, expected.variances, rtol=tolerance)
 
 
 def check_step(shards, before, after):
     if size := re.search(r"mu(\d+)", after.stem):
-        assert_same(split([hmm.gmm for hmm in hmms_in(before)], [int(size[1])] * 2), after, 5e-5)
-    else:
-        hmms = one_pass(shards, before).hmms
-        assert_same([hmm.gmm for hmm in hmms], after, 5e-4)
-        assert [hmm.exit for hmm in hmms] == pytest.approx([hmm.exit for hmm in hmms_in(after)], rel=5e-4)
+        hmms = hmms_in(before)
+        assert_same(split_states(hmms, [int(size[1]) for hmm in hmms for _ in hmm.states]), after, 5e-5)
+        return
+    state = one_pass(shards, before)
+    assert_same(state.hmms, after, 5e-4)
+    for hmm, expected in zip(state.hmms, hmms_in(after), strict=True):
+        np.testing.assert_allclose(hmm.transitions, expected.transitions, rtol=5e-4, atol=1e-6)
+    if (log := after.with_suffix(".log")).exists():
+        assert state.passes[-1].log_probability == pytest.approx(float(log.read_text().split()[-1]), abs=2e-4)
 
 
 def check_scores(model, mlf, features):
-    scorer = ViterbiScorer(hmms_in(model))
+    scorer = HmmScorer(hmms_in(model)).viterbi
     transcriptions = read_mlf(mlf)
     assert len(transcriptions) >= 6
     for transcription in transcriptions:
@@ -98,7 +103,7 @@ def test_each_step_on_real_speech(real, before, after):
 def test_pruning_and_weight_floor(real, before, after, options):
     models, shards = real
     hmms = one_pass(shards, models / f"{before}.mmf", **options).hmms
-    assert_same([hmm.gmm for hmm in hmms], models / f"extra/{after}.mmf", 5e-4)
+    assert_same(hmms, models / f"extra/{after}.mmf", 5e-4)
 
 
 def test_log_probabilities(real):
@@ -112,7 +117,7 @@ def test_log_probabilities(real):
 def test_flat_start(real):
     models, shards = real
     state = flat_start(shards, 2, MlSettings())
-    assert_same([hmm.gmm for hmm in state.hmms], models / "00_flat.mmf", 5e-4)
+    assert_same(state.hmms, models / "00_flat.mmf", 5e-4)
     np.testing.assert_allclose(state.floors.variance, read_mmf(models / "00_flat.mmf").variance_floor, rtol=5e-4)
 
 
@@ -123,3 +128,21 @@ def test_hvite_scores_on_synthetic_voices(synthetic):
 def test_hvite_scores_on_real_speech(real):
     models, _ = real
     check_scores(models / "final20.mmf", models / "nbest.mlf", models.parent / "features/mfcc_0_d_a")
+
+
+@pytest.mark.parametrize("shape", ["chain", "ergodic"])
+@pytest.mark.parametrize(("before", "after"), list(pairwise(["0_flat", "1_em", "2_em", "3_mu2", "4_em"])))
+def test_each_step_with_three_states(synthetic, shape, before, after):
+    models = (synthetic / f"states/{shape}_{step}.mmf" for step in (before, after))
+    check_step(shards_of(synthetic.glob("??.htk")), *models)
+
+
+@pytest.mark.parametrize("shape", ["chain", "ergodic"])
+def test_hvite_scores_with_three_states(synthetic, shape):
+    check_scores(synthetic / f"states/{shape}_4_em.mmf", synthetic / f"states/{shape}_nbest.mlf", synthetic)
+
+
+def test_map_adaptation(synthetic):
+    hmms = hmms_in(synthetic / "4_mu5.mmf")
+    statistics = class_statistics(shards_of(synthetic.glob("??.htk")), hmms)
+    assert_same(map_hmms(hmms, statistics, 10), synthetic / "states/map_means.mmf", 5e-4)

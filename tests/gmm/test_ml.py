@@ -5,8 +5,8 @@ import pytest
 
 from gmmrec.gmm.ml import MlSettings, train_ml
 from gmmrec.gmm.model import Gmm
+from gmmrec.gmm.paths import HmmScorer
 from gmmrec.gmm.splitting import split
-from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
 
@@ -29,7 +29,7 @@ def test_likelihood_never_falls_and_planted_components_are_found():
     order = np.argsort(gmm.means[:, 0])
     np.testing.assert_allclose(gmm.means[order, 0], [-6, -2, 2, 6], atol=0.1)
     np.testing.assert_allclose(gmm.weights[order], [0.2, 0.3, 0.3, 0.2], atol=0.01)
-    assert final.hmms[0].exit == 4 / 2000
+    assert final.hmms[0].exits[0] == 4 / 2000
 
 
 def test_fixed_passes_follow_each_doubling():
@@ -51,7 +51,7 @@ def test_constant_or_scarce_frames_give_finite_models_and_scores(odd, alone):
     other = odd if alone else clusters()[0]
     hmms = train([odd, other], [0, 1], mixtures=8)[-1].hmms
     assert hmms[0].gmm.size == min(8, max(1, len(odd) // 20))
-    assert np.isfinite(ViterbiScorer(hmms)(Batch.of([odd, other, other * 1e4]))).all()
+    assert np.isfinite(HmmScorer(hmms).viterbi(Batch.of([odd, other, other * 1e4]))).all()
 
 
 def test_a_spike_is_split_last():

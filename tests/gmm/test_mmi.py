@@ -4,9 +4,10 @@ from scipy.special import log_softmax, logsumexp
 from scipy.stats import norm
 
 from gmmrec.gmm.ml import Floors, MlSettings, train_ml
-from gmmrec.gmm.mmi import Criterion, MmiSettings, MmiState, collect, train_mmi, update
+from gmmrec.gmm.mmi import Criterion, MmiSettings, MmiState, collect, measure, train_mmi, update
 from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.gmm.statistics import Statistics
+from gmmrec.gmm.topology import Topology
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
 
@@ -34,11 +35,11 @@ def objective(parameters, batch):
 def test_statistics_are_the_gradient_of_the_objective(random_gmm):
     random, shards = np.random.default_rng(0), overlapping_classes(1, 9)
     batch, gmms = shards.items[0], [random_gmm(random, 2, 3) for _ in range(3)]
-    pairs, (reported, *_) = collect(shards, [Hmm(gmm, 0.1) for gmm in gmms], CRITERION)
+    pairs, (reported, *_) = collect(shards, [Hmm.one_state(gmm, 0.1) for gmm in gmms], CRITERION)
     parameters = [[gmm.weights.copy(), gmm.means.copy(), gmm.variances.copy()] for gmm in gmms]
     weighted_frames = CRITERION.weights[batch.labels] @ batch.lengths
     assert reported == pytest.approx(objective(parameters, batch) * CRITERION.scale / weighted_frames, rel=1e-5)
-    for gmm, (numerator, denominator), own in zip(gmms, pairs, parameters, strict=True):
+    for gmm, ((numerator, denominator),), own in zip(gmms, pairs, parameters, strict=True):
         n, x, s = (a - b for a, b in zip(vars(numerator).values(), vars(denominator).values(), strict=True))
         squares = s - 2 * gmm.means * x + n[:, None] * gmm.means**2
         gradients = [
@@ -118,3 +119,19 @@ def test_resuming_gives_the_same_model():
     states = run(mmi=4)
     for state in states:
         assert run(state=state, mmi=4)[-1].iterations == states[-1].iterations
+
+
+def test_with_several_states_too_the_statistics_are_the_gradient(random_gmm):
+    random, shards = np.random.default_rng(0), overlapping_classes(1, 9)
+    batch, transitions = shards.items[0], Topology(2, "ergodic").matrix()
+    hmms = [Hmm((random_gmm(random, 2, 3), random_gmm(random, 1, 3)), transitions) for _ in range(3)]
+    statistics, _ = collect(shards, hmms, CRITERION)
+    weighted_frames = CRITERION.weights[batch.labels] @ batch.lengths
+    for hmm, pairs in zip(hmms, statistics, strict=True):
+        for gmm, (numerator, denominator) in zip(hmm.states, pairs, strict=True):
+            n, x = numerator.counts[0] - denominator.counts[0], numerator.first[0, 0] - denominator.first[0, 0]
+            gradient, values = (x - n * gmm.means[0, 0]) / gmm.variances[0, 0], []
+            for step in (0.01, -0.02, 0.01):
+                gmm.means[0, 0] += step
+                values.append(measure(shards, hmms, CRITERION)[0] * weighted_frames / CRITERION.scale)
+            assert gradient == pytest.approx((values[0] - values[1]) / 0.02, rel=5e-3, abs=2e-2)

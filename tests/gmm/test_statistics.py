@@ -13,8 +13,8 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 
 from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.gmm.paths import HmmScorer
 from gmmrec.gmm.statistics import Scorer
-from gmmrec.gmm.viterbi import ViterbiScorer
 from gmmrec.runtime.batch import Batch
 
 
@@ -68,7 +68,7 @@ def test_viterbi_equals_hmmlearn_with_the_transition_terms(random_gmm):
     oracle.weights_, oracle.means_, oracle.covars_ = gmm.weights[None], gmm.means[None], gmm.variances[None]
     # hmmlearn's state never exits, so its path costs nothing.
     expected = oracle.decode(frames.astype(float), algorithm="viterbi")[0] + 229 * np.log(0.99) + np.log(0.01)
-    assert ViterbiScorer([Hmm(gmm, 0.01)])(Batch.of([frames]))[0, 0] == pytest.approx(expected, abs=2e-2)
+    assert HmmScorer([Hmm.one_state(gmm, 0.01)]).viterbi(Batch.of([frames]))[0, 0] == pytest.approx(expected, abs=2e-2)
 
 
 def test_frames_of_another_size_are_refused(random_gmm):

@@ -24,6 +24,7 @@ class Mark(NamedTuple):
     start: int | None = None
     end: int | None = None
     score: float | None = None
+    parent: str | None = None  # The label of the next level up that begins here, as a word does with its first state.
 
 
 class Transcription(NamedTuple):
@@ -128,17 +129,21 @@ def format_mlf(transcriptions: Iterable[Transcription]) -> Iterator[str]:
         yield quote(transcription.pattern)
         for number, marks in enumerate(transcription.alternatives):
             yield from ["///"] * (number > 0)
-            for label, start, end, score in marks:
-                name = label if re.fullmatch(r"[A-Za-z][\w+-]*", label, re.ASCII) else quote(label)
-                fields = start, end, name, None if score is None else f"{score:f}"
+            for label, start, end, score, parent in marks:
+                fields = start, end, _spelt(label), None if score is None else f"{score:f}", parent and _spelt(parent)
                 yield " ".join(str(field) for field in fields if field is not None)
         yield "."
 
 
+def _spelt(label: str) -> str:
+    return label if re.fullmatch(r"[A-Za-z][\w+-]*(\[\d+\])?", label, re.ASCII) else quote(label)
+
+
 def _mark(words: list[str]) -> Mark:
-    """[start [end]] label [score], then the labels of other levels, which are passed over."""
+    """[start [end]] label [score] [parent], then other levels, which are passed over."""
     times: list[int | None] = []
     while len(times) < 2 and len(words) > 1 and re.fullmatch(r"\d{1,18}(\.\d*)?", words[0]):
         times.append(int(words.pop(0).partition(".")[0]))
     start, end = [*times, None, None][:2]
-    return Mark(unquote(words[0]), start, end, float(words[1]) if words[1:] and _NUMBER.fullmatch(words[1]) else None)
+    score = float(words.pop(1)) if words[1:] and _NUMBER.fullmatch(words[1]) else None
+    return Mark(unquote(words[0]), start, end, score, unquote(words[1]) if words[1:] else None)

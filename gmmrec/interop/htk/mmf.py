@@ -1,4 +1,4 @@
-"""HTK model files (MMFs) of one-state HMMs: text and binary in, text out."""
+"""HTK model files (MMFs): text and binary in, text out."""
 
 import logging
 import re
@@ -13,7 +13,7 @@ from gmmrec.errors import ModelError
 from gmmrec.formats.htk.kinds import BASES, USER, Kind
 from gmmrec.formats.htk.parameters import MAX_DIMENSION
 from gmmrec.formats.htk.strings import STRING, quote, unquote
-from gmmrec.gmm.model import DEFUNCT_WEIGHT, MAX_GAUSSIANS, Gmm, Hmm
+from gmmrec.gmm.model import DEFUNCT_WEIGHT, FIRST_STATE, MAX_GAUSSIANS, MAX_STATES, Gmm, Hmm, check_transitions
 from gmmrec.interop.limits import MAX_MEANS, read_model_file
 from gmmrec.runtime.storage.files import PathLike
 
@@ -49,22 +49,35 @@ def read_mmf(*paths: PathLike) -> ModelSet:
     return ModelSet(hmms, parser.kind, parser.macros.get(("~v", _FLOOR)))
 
 
+def read_prototype(path: PathLike) -> np.ndarray:
+    """The transition matrix of an HTK prototype. Raises ModelError."""
+    first, *others = (hmm.transitions for hmm in read_mmf(path).hmms.values())
+    if not all(np.array_equal(first, other) for other in others):
+        raise ModelError(f"{path}: a prototype is one HMM, but this file has several with different transitions")
+    return first
+
+
 def format_mmf(models: ModelSet) -> str:
     """The text that HTK itself would write."""
-    size = next(iter(models.hmms.values())).gmm.dimension
+    size = next(iter(models.hmms.values())).dimension
     lines = ["~o", f"<STREAMINFO> 1 {size}", f"<VECSIZE> {size}<NULLD><{models.kind}><DIAGC>"]
     if models.variance_floor is not None:
         lines += [f"~v {quote(_FLOOR)}", f"<VARIANCE> {size}", _row(models.variance_floor)]
     for name, hmm in models.hmms.items():
-        gmm, gconsts = hmm.gmm, hmm.gmm.gconsts
-        lines += [f"~h {quote(name)}", "<BEGINHMM>", "<NUMSTATES> 3", "<STATE> 2"]
-        lines += [f"<NUMMIXES> {gmm.size}"] * (gmm.size > 1)
-        for m in np.flatnonzero(gmm.weights):
-            lines += [f"<MIXTURE> {m + 1} {gmm.weights[m]:e}"] * (gmm.size > 1)
-            lines += [f"<MEAN> {size}", _row(gmm.means[m]), f"<VARIANCE> {size}", _row(gmm.variances[m])]
-            lines.append(f"<GCONST> {gconsts[m]:e}")
-        lines += ["<TRANSP> 3", *map(_row, np.array([[0, 1, 0], [0, 1 - hmm.exit, hmm.exit], [0, 0, 0]])), "<ENDHMM>"]
+        lines += [f"~h {quote(name)}", "<BEGINHMM>", f"<NUMSTATES> {len(hmm.transitions)}"]
+        for number, gmm in enumerate(hmm.states, FIRST_STATE):
+            lines += [f"<STATE> {number}", *_state_lines(gmm)]
+        lines += [f"<TRANSP> {len(hmm.transitions)}", *map(_row, hmm.transitions), "<ENDHMM>"]
     return "\n".join(lines) + "\n"
+
+
+def _state_lines(gmm: Gmm) -> list[str]:
+    lines, gconsts, size = [f"<NUMMIXES> {gmm.size}"] * (gmm.size > 1), gmm.gconsts, gmm.dimension
+    for m in np.flatnonzero(gmm.weights):
+        lines += [f"<MIXTURE> {m + 1} {gmm.weights[m]:e}"] * (gmm.size > 1)
+        lines += [f"<MEAN> {size}", _row(gmm.means[m]), f"<VARIANCE> {size}", _row(gmm.variances[m])]
+        lines.append(f"<GCONST> {gconsts[m]:e}")
+    return lines
 
 
 def _row(values: np.ndarray) -> str:
@@ -79,13 +92,14 @@ class _Parser:
         self.kind: Kind | None = None
         self._dimension: int | None = None
         self._means = 0
+        self._used_states: set[int] = set()  # The identities of the mixtures that some HMM has.
         self._bodies: dict[str, Callable[[], Any]] = {
             "~h": self._hmm,
             "~s": self._state,
             "~m": self._gaussian,
             "~u": lambda: self._vector("<MEAN>"),
             "~v": lambda: self._vector("<VARIANCE>"),
-            "~t": self._exit,
+            "~t": self._transitions,
         }
 
     def read(self, path: Path) -> None:
@@ -141,23 +155,37 @@ class _Parser:
         self._take("<BEGINHMM>")
         self._options()
         self._require("<NUMSTATES>")
-        if (states := self._numbers(1)[0]) != 3:
-            raise ValueError(f"<NUMSTATES> {states:g} is not supported: a class has one emitting state, so 3 in all")
+        count = self._state_count(self._numbers(1)[0])
         self._advance()
         self._options()
-        self._take("<STATE>", integers=1)
-        gmm = self._shared("~s")
-        self._count_means(gmm.means.size)
-        hmm = Hmm(gmm, self._shared("~t"))
+        states: dict[float, Gmm] = {}
+        for _ in range(count - 2):
+            self._require("<STATE>")
+            if (number := self._numbers(1)[0]) in states or number not in range(FIRST_STATE, count):
+                raise ValueError(f"<STATE> {number:g} is repeated, or impossible among {count}")
+            self._advance()
+            states[number] = gmm = self._shared("~s")
+            if count > 3 and id(gmm) in self._used_states:
+                raise ValueError(f"<STATE> {number:g} shares its ~s macro with another: tied states are not supported")
+            self._used_states.add(id(gmm))
+            self._count_means(gmm.means.size)
+        hmm = Hmm(tuple(states[number] for number in sorted(states)), self._shared("~t"))
         self._take("<ENDHMM>")
         return hmm
+
+    def _state_count(self, count: float) -> int:
+        if count not in range(3, MAX_STATES + 3):
+            raise ValueError(
+                f"{self._symbol} {count:g} is not supported: a class has 1 to {MAX_STATES} emitting states"
+            )
+        return int(count)
 
     def _state(self) -> Gmm:
         size = 1
         if self._symbol == "<NUMMIXES>":
             size = self._numbers(1)[0]
             if not (1 <= size <= MAX_GAUSSIANS and size % 1 == 0):
-                raise ValueError(f"<NUMMIXES> {size:g}: the limit is {MAX_GAUSSIANS} Gaussians per class")
+                raise ValueError(f"<NUMMIXES> {size:g}: the limit is {MAX_GAUSSIANS} Gaussians per state")
             self._advance()
         components = {}
         while self._symbol == "<MIXTURE>":
@@ -189,17 +217,14 @@ class _Parser:
         self._advance()
         return values
 
-    def _exit(self) -> float:
+    def _transitions(self) -> np.ndarray:
         self._require("<TRANSP>")
-        if (states := self._peek_size()) != 3:
-            raise ValueError(f"<TRANSP> {states:g} is not supported: a class has one emitting state, so 3 in all")
-        entry, (back, loop, leave), _ = self._numbers(1, reals=9)[1:].reshape(3, 3)
-        if np.abs(entry - [0, 1, 0]).max() > 1e-6:
-            raise ValueError("<TRANSP>: the first row must be 0 1 0; tee models are not supported")
-        if back or min(loop, leave) <= 0 or abs(loop + leave - 1) > 1e-5:
-            raise ValueError("<TRANSP>: the second row must be 0, then two probabilities above 0 that sum to 1")
+        count = self._state_count(self._peek_size())
+        transitions = self._numbers(1, reals=count * count)[1:].reshape(count, count)
+        transitions[-1] = 0  # Nothing follows the exit state, whatever its row says.
+        check_transitions(transitions)
         self._advance()
-        return float(leave / (loop + leave))
+        return transitions
 
     def _shared(self, macro: str) -> Any:
         """A part that is spelt out here, or that names a macro."""
@@ -238,7 +263,7 @@ class _Parser:
             return ValueError(f"the file ends where {wanted} should follow")
         return ValueError(
             f"{self._symbol} is not supported here, where {wanted} should follow: "
-            "gmmrec reads one-state, one-stream models with diagonal covariances"
+            "gmmrec reads one-stream models with diagonal covariances"
         )
 
     def _require(self, tag: str) -> None:

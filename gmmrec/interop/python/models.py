@@ -8,8 +8,17 @@ import numpy as np
 from gmmrec.errors import GmmrecError, ModelError
 from gmmrec.features.extractor import Extractor
 from gmmrec.features.ready_made.loading import StoredFeatures
-from gmmrec.gmm.model import Gmm
-from gmmrec.interop.mixtures import Offsets, TaskName, assemble, class_mixtures
+from gmmrec.gmm.model import Gmm, Hmm
+from gmmrec.interop.mixtures import (
+    NEUTRAL_EXIT,
+    ClassModel,
+    Offsets,
+    TaskName,
+    assemble,
+    class_mixtures,
+    gmm_recogniser,
+    live_components,
+)
 from gmmrec.model.model import Model
 
 
@@ -29,7 +38,7 @@ def to_sklearn(model: Model) -> dict[str, Any]:
 
 
 def to_hmmlearn(model: Model) -> dict[str, Any]:
-    """A one-state GMMHMM by label. hmmlearn has no exit state, so `class_offsets` gives the transitions and priors."""
+    """A GMMHMM by label. hmmlearn has no exit state, so `class_offsets` gives the exits and the priors."""
     try:
         from hmmlearn.hmm import GMMHMM
     except ModuleNotFoundError:
@@ -38,13 +47,27 @@ def to_hmmlearn(model: Model) -> dict[str, Any]:
         ) from None
 
     hmms = {}
-    for label, gmm in class_mixtures(model).items():
-        hmm = GMMHMM(n_components=1, n_mix=gmm.size, covariance_type="diag", init_params="")
-        hmm.n_features, hmm.startprob_, hmm.transmat_ = gmm.dimension, np.ones(1), np.ones((1, 1))
-        hmm.weights_ = gmm.weights[None] / gmm.weights.sum()
-        hmm.means_, hmm.covars_ = gmm.means[None], gmm.variances[None]
+    for label, ours in zip(model.task.labels, gmm_recogniser(model).hmms, strict=True):
+        size = max(np.count_nonzero(gmm.weights) for gmm in ours.states)
+        gmms = [_padded(live_components(gmm), size) for gmm in ours.states]
+        hmm = GMMHMM(n_components=len(gmms), n_mix=size, covariance_type="diag", init_params="")
+        inner = ours.transitions[1:-1, 1:-1]
+        inner = inner + np.diag(~inner.any(axis=1))  # A state that only leaves needs somewhere to go.
+        hmm.n_features, hmm.startprob_ = ours.dimension, _normalised(ours.transitions[0, 1:-1])
+        hmm.transmat_, hmm.weights_ = _normalised(inner), _normalised(np.array([gmm.weights for gmm in gmms]))
+        hmm.means_, hmm.covars_ = np.array([gmm.means for gmm in gmms]), np.array([gmm.variances for gmm in gmms])
         hmms[label] = hmm
     return hmms
+
+
+def _normalised(rows: np.ndarray) -> np.ndarray:
+    return rows / rows.sum(axis=-1, keepdims=True)
+
+
+def _padded(gmm: Gmm, size: int) -> Gmm:
+    """The same density from `size` components, by sharing out the last: hmmlearn's states are all of one size."""
+    chosen = np.minimum(np.arange(size), gmm.size - 1)
+    return Gmm((gmm.weights / np.bincount(chosen))[chosen], gmm.means[chosen], gmm.variances[chosen])
 
 
 def from_sklearn(
@@ -64,12 +87,26 @@ def from_hmmlearn(
     task: TaskName = None,
     offsets: Mapping[str, Offsets] | None = None,
 ) -> Model:
-    """As `from_sklearn`, from a fitted one-state GMMHMM per label."""
-    for label, hmm in hmms.items():
-        if getattr(hmm, "n_components", 1) != 1:
-            raise ModelError(f"model {label}: n_components={hmm.n_components} is not supported: a class has one state")
-    gmms = {str(label): _gmm(label, hmm, "covars_", 0) for label, hmm in hmms.items()}
-    return _model(gmms, front_end, task, offsets, "hmmlearn")
+    """As `from_sklearn`, from a fitted GMMHMM per label. Without `offsets`, a path may end in any state."""
+    models = {str(label): _hmm(label, hmm, (offsets or {}).get(str(label))) for label, hmm in hmms.items()}
+    return _model(models, front_end, task, offsets, "hmmlearn")
+
+
+def _hmm(label: str, fitted: Any, offsets: Offsets | None) -> ClassModel:
+    count = getattr(fitted, "n_components", 1)
+    states = tuple(_gmm(label, fitted, "covars_", state) for state in range(count))
+    if count == 1:
+        return states[0]
+    exits = np.array(offsets.exits if offsets and offsets.exits else [NEUTRAL_EXIT] * count)
+    transitions = np.zeros((count + 2, count + 2))
+    try:
+        if len(exits) != count:
+            raise ValueError(f"it has {count} states, but the offsets have exits for {len(exits)}")
+        transitions[0, 1:-1], transitions[1:-1, -1] = fitted.startprob_, exits
+        transitions[1:-1, 1:-1] = fitted.transmat_ * (1 - exits[:, None])
+        return Hmm(states, transitions)
+    except (AttributeError, ValueError) as error:
+        raise ModelError(f"model {label}: {error}") from None
 
 
 def _gmm(label: str, fitted: Any, spread: str, *state: int) -> Gmm:
@@ -91,7 +128,7 @@ def _gmm(label: str, fitted: Any, spread: str, *state: int) -> Gmm:
 
 
 def _model(
-    gmms: dict[str, Gmm],
+    gmms: Mapping[str, ClassModel],
     front_end: Extractor | None,
     task: TaskName,
     offsets: Mapping[str, Offsets] | None,

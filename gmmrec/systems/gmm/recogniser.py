@@ -1,30 +1,36 @@
-"""The Brno recogniser: a one-state HMM per class, trained by maximum likelihood and then by MMI."""
+"""The Brno recogniser: an HMM per class, trained by maximum likelihood and then by MMI."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.task import Task
+from gmmrec.errors import DataError, UsageError
 from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.extractor import Extractor
+from gmmrec.gmm.adaptation import class_statistics, map_hmms
 from gmmrec.gmm.ml import MlSettings, MlState, train_ml
 from gmmrec.gmm.mmi import SCALE, Criterion, MmiSettings, MmiState, train_mmi
-from gmmrec.gmm.model import Hmm
-from gmmrec.gmm.viterbi import ViterbiScorer
+from gmmrec.gmm.model import FIRST_STATE, Hmm
+from gmmrec.gmm.paths import HmmScorer
+from gmmrec.gmm.topology import Topology, accepts
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.storage.records import to_tree
 from gmmrec.systems.base import Recogniser, Trained
-from gmmrec.systems.examples import TrainingJob
+from gmmrec.systems.examples import Examples, TrainingJob
+
+_NO_PATH = 100.0  # Per frame: how far a class whose HMM has no path lies below the worst that has one.
 
 
 @dataclass(frozen=True)
 class GmmSettings:
-    mixtures: int | None = None  # 30 for age groups, otherwise 20.
+    mixtures: int | None = None  # In each state: 30 for age groups, otherwise 20.
+    shape: Topology = field(default_factory=Topology)
     ml: MlSettings = field(default_factory=MlSettings)
     discriminative: MmiSettings = field(default_factory=MmiSettings)
     front_end: Extractor = field(default_factory=FrontEnd)
@@ -50,7 +56,7 @@ class GmmRecogniser(Recogniser):
     variance_floor: np.ndarray | None = None  # (D,) as used in training
 
     def __post_init__(self) -> None:
-        dimensions = {hmm.gmm.dimension for hmm in self.hmms} | {self.front_end.dimension}
+        dimensions = {hmm.dimension for hmm in self.hmms} | {self.front_end.dimension}
         if len(dimensions) > 1 or self.log_priors.shape != (len(self.hmms),):
             raise ValueError(
                 f"the front end, mixtures and priors do not fit together (dimensions {sorted(dimensions)})"
@@ -61,6 +67,7 @@ class GmmRecogniser(Recogniser):
     @classmethod
     def train(cls, job: TrainingJob) -> Trained:
         settings: GmmSettings = job.settings
+        job = _with_paths(job)
         shards = job.train.shards()
         ml = job.checkpoint.follow("ml", MlState, lambda saved: _ml_steps(job, shards, saved))
         criterion = choose_criterion(ml, settings.discriminative, job.equal_priors)
@@ -84,22 +91,46 @@ class GmmRecogniser(Recogniser):
         return len(self.hmms)
 
     @cached_property
-    def viterbi(self) -> ViterbiScorer:
-        """Called with a batch, it gives HVite's scores."""
-        return ViterbiScorer(self.hmms)
+    def scorer(self) -> HmmScorer:
+        return HmmScorer(self.hmms)
+
+    def viterbi(self, batch: Batch) -> np.ndarray:
+        """(R, C) HVite's scores; -inf where a class's HMM has no path of the span's length."""
+        return self.scorer.viterbi(batch)
+
+    def accepts(self, frames: np.ndarray) -> np.ndarray:
+        return np.any([accepts(hmm.transitions, frames) for hmm in self.hmms], axis=0)
 
     def evidence(self, batch: Batch) -> np.ndarray:
-        return np.column_stack([batch.lengths, self.viterbi(batch)])
+        """It stays finite, so that it adds up. A span that no class has a path for is no evidence at all."""
+        scores = self.viterbi(batch)
+        has_path = scores > -np.inf
+        worst = scores.min(axis=1, where=has_path, initial=0) - _NO_PATH * batch.lengths
+        evidence = np.column_stack([batch.lengths, np.where(has_path, scores, worst[:, None])])
+        return np.where(has_path.any(axis=1, keepdims=True), evidence, 0)
 
     def decide(self, evidence: np.ndarray) -> Scores:
-        frames, viterbi = evidence[:, 0], evidence[:, 1:]
+        frames, viterbi = np.maximum(evidence[:, 0], 1), evidence[:, 1:]
         criterion = Criterion(self.scale, self.log_priors, np.empty(0))
         return Scores(criterion.class_scores(viterbi, frames), frames * self.front_end.frame_seconds)
 
+    def adapted(self, examples: Examples, relevance: float) -> Self:
+        """A copy whose means have moved towards the used examples of their class, by MAP.
+
+        Each old mean is worth `relevance` frames, so a larger one moves less. A class without examples stays.
+        """
+        if not relevance >= 0:
+            raise UsageError(f"the relevance is a number of frames, 0 or more, got {relevance}")
+        return replace(self, hmms=map_hmms(self.hmms, class_statistics(examples.shards(), self.hmms), relevance))
+
     def describe(self) -> str:
-        sizes = sorted({hmm.gmm.size for hmm in self.hmms})
-        size = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-        return f"{size} Gaussians per class, in {self.hmms[0].gmm.dimension} dimensions"
+        states, sizes = [len(hmm.states) for hmm in self.hmms], [gmm.size for hmm in self.hmms for gmm in hmm.states]
+        shape = f"{_span(states)} states of " * (max(states) > 1)
+        return f"{shape}{_span(sizes)} Gaussians per class, in {self.hmms[0].dimension} dimensions"
+
+
+def _span(counts: list[int]) -> str:
+    return f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
 
 
 def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | None) -> Criterion:
@@ -116,9 +147,32 @@ def _age_costs(task: Task) -> np.ndarray:
     return 1 - np.eye(len(middles)) + abs(middles - middles[:, None]) / 10
 
 
+def _with_paths(job: TrainingJob) -> TrainingJob:
+    """The job without the utterances that no path through the states fits, which are named."""
+    transitions = job.settings.shape.matrix()
+    states = f"the {len(transitions) - 2} states"
+
+    def passable(examples: Examples) -> Examples:
+        frames = examples.store.inventory.frames
+        lost = np.flatnonzero(examples.used & ~accepts(transitions, frames))
+        for row in lost.tolist():
+            name = examples.utterances[row].id
+            job.logger.warning("skipped %s: no path through %s takes its %d frames", name, states, frames[row])
+        if len(lost):
+            job.logger.warning("skipped %d of %d utterances that do not fit %s", len(lost), examples.used.sum(), states)
+        return examples.subset(accepts(transitions, frames))
+
+    train, dev = passable(job.train), job.dev and passable(job.dev)
+    if not (counts := train.class_counts(len(job.task.groups))).all():
+        raise DataError(f"no utterance of class {job.task.labels[counts.argmin()]} fits {states}: use fewer states")
+    if dev and not dev.class_counts(len(job.task.groups)).any():
+        raise DataError(f"no dev utterance fits {states}: use fewer states")
+    return replace(job, train=train, dev=dev)
+
+
 def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) -> Iterator[MlState]:
     settings = job.settings.ml_settings(job.task.groups_have_ages)
-    for state in train_ml(shards, len(job.task.groups), settings, saved):
+    for state in train_ml(shards, len(job.task.groups), settings, saved, job.settings.shape):
         if state.passes:
             last = state.passes[-1]
             job.logger.info(
@@ -128,15 +182,17 @@ def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) ->
                 last.log_probability,
             )
         yield state
-    for label, hmm, frames in zip(job.task.labels, state.hmms, state.frames, strict=True):
-        if hmm.gmm.size < settings.mixtures:
-            job.logger.warning(
-                "class %s has %d frames, enough for only %d of %d Gaussians",
-                label,
-                frames,
-                hmm.gmm.size,
-                settings.mixtures,
-            )
+    for label, hmm, occupancies in zip(job.task.labels, state.hmms, state.occupancies, strict=True):
+        for number, (gmm, frames) in enumerate(zip(hmm.states, occupancies, strict=True), FIRST_STATE):
+            name = f"state {number} of class {label}" if len(hmm.states) > 1 else f"class {label}"
+            if frames < 0.5:
+                job.logger.warning("%s gets no frames", name)
+            elif gmm.size < settings.mixtures:
+                job.logger.warning(
+                    "%s has %.0f frames, enough for only %d of %d Gaussians", name, frames, gmm.size, settings.mixtures
+                )
+    if empty := (np.concatenate(state.occupancies) < 0.5).sum():
+        job.logger.warning("%d of the states get no frames: fewer states would do", empty)
 
 
 def _mmi_steps(

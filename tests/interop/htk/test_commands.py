@@ -106,7 +106,7 @@ def test_training_from_htks_lists_gives_herests_model(cli, synthetic, htk_data, 
     for name, hmm in theirs.items():
         np.testing.assert_allclose(ours[name].gmm.means, hmm.gmm.means, atol=5e-4)
         np.testing.assert_allclose(ours[name].gmm.variances, hmm.gmm.variances, rtol=5e-4)
-        assert ours[name].exit == pytest.approx(hmm.exit, rel=1e-5)
+        assert ours[name].exits[0] == pytest.approx(hmm.exits[0], rel=1e-5)
     assert answers(cli, model, synthetic / "m1.wav")[0]["label"] == "male"
 
 

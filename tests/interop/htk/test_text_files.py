@@ -27,33 +27,34 @@ def scratch(tmp_path_factory):
 def assert_same_models(found, expected, rtol):
     assert (found.kind, list(found.hmms)) == (expected.kind, list(expected.hmms))
     for ours, theirs in zip(found.hmms.values(), expected.hmms.values(), strict=True):
-        assert ours.exit == pytest.approx(theirs.exit, rel=2 * rtol)
-        for part in ("weights", "means", "variances"):
-            np.testing.assert_allclose(getattr(ours.gmm, part), getattr(theirs.gmm, part), rtol=rtol)
+        np.testing.assert_allclose(ours.transitions, theirs.transitions, rtol=rtol)
+        for mine, gmm in zip(ours.states, theirs.states, strict=True):
+            for part in ("weights", "means", "variances"):
+                np.testing.assert_allclose(getattr(mine, part), getattr(gmm, part), rtol=rtol)
 
 
 def assert_written_back(path):
     """Line for line, but for the last digit of what HTK works out in float32."""
     ours, theirs = format_mmf(read_mmf(path)).splitlines(), path.read_text().splitlines()
     for mine, line in zip(ours, theirs, strict=True):
-        if line.startswith(("<GCONST>", " 0.000000e+00 9")):
+        if line.startswith("<GCONST>"):
             np.testing.assert_allclose(np.array(mine.split()[1:], float), np.array(line.split()[1:], float), rtol=1e-5)
         elif "varfloor" not in line.lower():
             assert mine.upper() == line.upper(), path
 
 
 def test_synthetic_models_are_written_back_as_htk_wrote_them(synthetic):
-    for name in ("1_em1", "2_mu2", "5_em5"):
+    for name in ("1_em1", "2_mu2", "5_em5", "states/chain_1_em", "states/ergodic_4_em"):
         assert_written_back(synthetic / f"{name}.mmf")
 
 
 def test_every_reference_model_is_written_back_as_htk_wrote_it(reference):
-    made_by_hand = ("00_flat.mmf", "0_flat.mmf", "high_floor_in.mmf", "final20.bin.mmf")
+    made_by_hand = ("0_flat.mmf", "high_floor_in.mmf", "final20.bin.mmf")
     paths = sorted(reference.rglob("*.mmf"))
     assert len(paths) > 30
     for path in paths:
         assert set(read_mmf(path).hmms) == {"female", "male"}
-        if path.name not in made_by_hand:
+        if not path.name.endswith(made_by_hand):
             assert_written_back(path)
 
 
@@ -79,14 +80,32 @@ def test_shared_parts(scratch):
         '~h a <BeginHMM> <NumStates> 3 <State> 2 ~s "s" ~t "t" <EndHMM>'
     )
     hmm = read_mmf(scratch).hmms["a"]
-    assert (hmm.exit, hmm.gmm.weights.tolist(), hmm.gmm.variances[2].tolist()) == (0.25, [0, 0, 1], [4, 9])
+    assert (hmm.exits[0], hmm.gmm.weights.tolist(), hmm.gmm.variances[2].tolist()) == (0.25, [0, 0, 1], [4, 9])
+
+
+@pytest.mark.parametrize(
+    ("second", "rows", "named"),
+    [
+        ("~s s", "0 1 0 0  0 .5 .5 0  0 0 .5 .5", "tied states are not supported"),
+        ("<Mean> 1 0 <Variance> 1 1", "0 1 0 0  0 .5 .3 .2  0 0 1 0", "no path leads from state 3 to the exit"),
+        ("<Mean> 1 0 <Variance> 1 1", "0 1 0 0  0 .5 .4 0  0 0 .5 .5", "sum to 1"),
+        ("<Mean> 1 0 <Variance> 1 1", "0 1 0 0  0 .5 .5 0  .1 0 .4 .5", "lead to the entry"),
+    ],
+)
+def test_impossible_states_are_refused_by_name(scratch, second, rows, named):
+    scratch.write_text(
+        "~o <VecSize> 1 <USER> ~s s <Mean> 1 0 <Variance> 1 1\n"
+        f"~h a <BeginHMM> <NumStates> 4 <State> 2 ~s s <State> 3 {second} <TransP> 4 {rows} 0 0 0 0 <EndHMM>"
+    )
+    with pytest.raises(ModelError, match=f":2: .*{named}"):
+        read_mmf(scratch)
 
 
 @given(st.lists(NAMES, min_size=1, max_size=3, unique=True), st.integers(1, 4), st.integers(1, 5), st.integers(0, 99))
 def test_models_round_trip(scratch, names, size, dimension, seed):
     random, shape = np.random.default_rng(seed), (size, dimension)
     hmms = {
-        name: Hmm(
+        name: Hmm.one_state(
             Gmm(random.dirichlet(np.full(size, 9)), random.normal(0, 99, shape), random.lognormal(0, 5, shape)),
             random.uniform(1e-4, 0.9),
         )
@@ -99,7 +118,9 @@ def test_models_round_trip(scratch, names, size, dimension, seed):
 @pytest.mark.parametrize(
     ("old", "new", "named"),
     [
-        ("<NUMSTATES> 3", "<NUMSTATES> 5", ":9: <NUMSTATES> 5 is not supported"),
+        ("<NUMSTATES> 3", "<NUMSTATES> 67", ":9: <NUMSTATES> 67 is not supported"),
+        ("<NUMSTATES> 3", "<NUMSTATES> 5", "where <STATE> should follow"),
+        ("<STATE> 2", "<STATE> 3", "<STATE> 3 is repeated, or impossible"),
         ("<DIAGC>", "<FULLC>", "<FULLC> is not supported"),
         ("<NULLD>", "<POISSOND>", "<POISSOND> is not supported"),
         ("<STREAMINFO> 1 39", "<STREAMINFO> 2 26 13", "one stream"),
@@ -119,6 +140,7 @@ def test_unsupported_models_are_refused_by_name(synthetic, edited, old, new, nam
     ("name", "read", "error"),
     [
         ("2_mu2.mmf", read_mmf, ModelError),
+        ("states/ergodic_1_em.mmf", read_mmf, ModelError),
         ("nbest.mlf", read_mlf, DataError),
         ("mfcc_0_d_a.config", read_config, DataError),
     ],
@@ -149,7 +171,9 @@ def test_every_reference_label_file_is_written_back_as_it_is(reference):
         assert list(format_mlf(read_mlf(path))) == path.read_text().splitlines(), path
 
 
-MARKS = NAMES.map(Mark) | st.builds(Mark, NAMES, st.integers(0, 9), st.integers(9, 10**12), st.integers(-99, 0))
+MARKS = NAMES.map(Mark) | st.builds(
+    Mark, NAMES, st.integers(0, 9), st.integers(9, 10**12), st.integers(-99, 0), st.none() | NAMES
+)
 
 
 @given(st.lists(st.tuples(NAMES, st.lists(st.lists(MARKS, max_size=2), min_size=1, max_size=2)), max_size=3))

@@ -37,7 +37,7 @@ def test_both_libraries_give_hvites_scores(synthetic, frames):
     hmms, mixtures, offsets = to_hmmlearn(model), to_sklearn(model), class_offsets(model)
     for entry in read_mlf(synthetic / "nbest.mlf"):
         matrix = frames[entry.name]
-        for ((label, _, _, score),) in entry.alternatives:
+        for ((label, _, _, score, _),) in entry.alternatives:
             bare = score - len(matrix) * offsets[label].per_frame - offsets[label].per_utterance
             assert hmms[label].score(matrix) == pytest.approx(bare, abs=2e-2)
             assert mixtures[label].score_samples(matrix).sum() == pytest.approx(bare, abs=2e-2)
@@ -73,7 +73,7 @@ def test_what_has_no_place_here_is_refused_by_name(frames):
         from_sklearn({"f": GaussianMixture().fit(frames["f1"])})
     with pytest.raises(gmmrec.ModelError, match="fit it"):
         from_sklearn({"f": GaussianMixture()})
-    with pytest.raises(gmmrec.ModelError, match="n_components=3"):
+    with pytest.raises(gmmrec.ModelError, match="has no weights_"):
         from_hmmlearn({"f": GMMHMM(3)})
 
 
