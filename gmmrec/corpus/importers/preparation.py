@@ -59,7 +59,7 @@ def prepare(
         pattern = re.compile(speaker_pattern) if speaker_pattern else None
     except re.error as error:
         raise UsageError(f"--speaker-pattern {speaker_pattern}: {error}") from None
-    layout, start, recordings = recognise(source, layout, columns or {})
+    layout, start, recordings = recognise(source, layout, columns or {}, encoding)
     if layout == "folders" and is_data_directory(source):
         raise DataError(f"{source} is a data directory already: train on it, or see `gmmrec validate` and `split`")
     if layout == "speechocean762" and output.resolve() in [(start / part).resolve() for part in ("", "train", "test")]:

@@ -13,7 +13,7 @@ from gmmrec.corpus.importers.names import LAYOUTS
 from gmmrec.corpus.importers.public.elsdsr import ELSDSR_FILE
 from gmmrec.corpus.importers.public.speechdat import LABEL_FILE
 from gmmrec.corpus.importers.public.timit import TIMIT_FILE
-from gmmrec.corpus.importers.sheets.reading import SHEET_SUFFIXES, read_sheet
+from gmmrec.corpus.importers.sheets.reading import SHEET_SUFFIXES, peek_at_sheet
 from gmmrec.corpus.labels import label_kind
 from gmmrec.corpus.paths import all_files, folded
 from gmmrec.errors import DataError
@@ -29,12 +29,12 @@ class Found(NamedTuple):
     audio: Path | None = None  # The source, if it is only a part of the corpus at `start`.
 
 
-def recognise(source: Path, layout: str | None, columns: Mapping[str, str]) -> Found:
+def recognise(source: Path, layout: str | None, columns: Mapping[str, str], encoding: str | None) -> Found:
     """`layout` is the user's word for it, if any. One bare `--column NAME` asks for a folder for each class."""
     if layout in ("sheet", "folders") and source.is_dir() == (layout == "folders"):
         return Found(layout, source)
     if source.is_dir():
-        found = _corpus_in(source) or _around(source, columns)
+        found = _corpus_in(source) or _around(source, columns, encoding)
     else:
         name = _layout(source.parent) or "sheet"
         marks = [folded(Path(mark).name) for mark in LAYOUTS[name].marks]
@@ -64,15 +64,15 @@ def _corpus_in(source: Path) -> Found | None:
     return Found("timit", source) if any(TIMIT_FILE.search(path.absolute().as_posix()) for path in files) else None
 
 
-def _around(source: Path, columns: Mapping[str, str]) -> Found:
+def _around(source: Path, columns: Mapping[str, str], encoding: str | None) -> Found:
     """A folder's own folders are classes, unless a sheet in it describes its files, or one beside it names them."""
     if is_data_directory(source) or _are_labels(source) or [key == name for key, name in columns.items()] == [True]:
         return Found("folders", source)
     audio, names = AudioFolder(source), {folded(path.name) for path in _subfolders(source)}
-    inside = [Found("sheet", path) for path, ids in _sheets(source, columns) if _describe(ids, audio)]
+    inside = [Found("sheet", path) for path, ids in _sheets(source, columns, encoding) if _describe(ids, audio)]
     sheets = inside or [
         Found("sheet", path, source)
-        for path, ids in _sheets(source.resolve().parent, columns)
+        for path, ids in _sheets(source.resolve().parent, columns, encoding)
         if 2 * len(names.intersection(map(folded, ids))) > len(names)
     ]
     if len(sheets) > 1:
@@ -81,14 +81,12 @@ def _around(source: Path, columns: Mapping[str, str]) -> Found:
     return sheets[0] if sheets else Found("folders", source)
 
 
-def _sheets(folder: Path, columns: Mapping[str, str]) -> Iterator[tuple[Path, list[str]]]:
+def _sheets(folder: Path, columns: Mapping[str, str], encoding: str | None) -> Iterator[tuple[Path, list[str]]]:
     """The folder's label sheets, each with the files or speakers that it names."""
     for path in sorted(folder.glob("*")):
         if path.suffix.lower() in (*SHEET_SUFFIXES, ".txt", ".json", ".jsonl") and path.name[0] not in ".~":
-            try:
-                rows = read_sheet(path, columns) if path.is_file() and path.stat().st_size <= _LARGEST_GUESS else []
-            except DataError:
-                continue
+            is_small = path.is_file() and path.stat().st_size <= _LARGEST_GUESS
+            rows = peek_at_sheet(path, columns, encoding) if is_small else []
             if rows and len(rows[0].cells) > 1:
                 yield path, [text for row in rows for key in ("file", "speaker", "id") if (text := row.cells.get(key))]
 

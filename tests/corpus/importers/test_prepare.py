@@ -120,9 +120,10 @@ def test_a_folder_for_each_class(cli, put, table):
 
 @pytest.mark.parametrize("sheet", ["c/speakers.txt", "c/meta.json", "labels.csv"])
 def test_folders_that_a_sheet_names_are_speakers_not_classes(cli, put, table, sheet):
-    text = '{"01": {"sex": "f"}, "02": {"sex": "m"}}' if "json" in sheet else "speaker,sex\n01,f\n02,m"
+    text = '{"01": "female", "02": "male"}' if "json" in sheet else "speaker,sex\n01,f\n02,m"
     put({sheet: text, "c/01/a.wav": b"", "c/02/a.wav": b"", "c/README.txt": "each speaker gave age and sex\nin May"})
-    cli("prepare", "c", "-o", "data")
+    put({"c/notes.txt": "Müller".encode("cp1252")})
+    assert "warning" not in cli("prepare", "c", "-o", "data").stderr
     assert list(table("data", "gender").values()) == [("01", "f"), ("02", "m")]
     cli("prepare", "c", "-o", "classes", "--layout", "folders", "--column", "class")
     assert [row[1] for row in table("classes", "class").values()] == ["01", "02"]

@@ -16,7 +16,8 @@ from gmmrec.corpus.paths import AUDIO_SUFFIXES
 from gmmrec.errors import DataError, raise_problems
 from gmmrec.formats.text import decode_file
 
-SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
+_WORKBOOKS = (".xlsx", ".xlsm")
+SHEET_SUFFIXES = (".csv", ".tsv", *_WORKBOOKS)
 HEADER_WITHIN = 50  # Rows that are not empty.
 
 _DELIMITERS = ("\t", ";", ",", "|", " ")
@@ -71,7 +72,7 @@ def read_table(
     """The header is the row that names most of the columns that we look for."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".xlsb"):
         raise DataError(f"{path}: {path.suffix} files are not read; save the sheet as xlsx or CSV")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in _WORKBOOKS:
         header, body = _read_workbook(path, named, worksheet)
     elif is_json(text := _read_text(path, encoding)):
         titles, body = read_records(path, text)
@@ -82,6 +83,15 @@ def read_table(
         body = _split_body(path, lines, delimiter, header)
     _check_header(path, header, named)
     return Table(path, f"{path}:{header.number}", header.cells, header.columns, body)
+
+
+def peek_at_sheet(path: Path, named: Mapping[str, str], encoding: str | None) -> list[Row]:
+    """The rows of a file that may be no sheet at all: none if so, and without a word on its encoding."""
+    try:
+        is_text = path.suffix.lower() not in _WORKBOOKS
+        return read_sheet(path, named, encoding or (decode_file(path)[1] if is_text else None))
+    except DataError:
+        return []
 
 
 def _read_text(path: Path, encoding: str | None) -> str:

@@ -81,6 +81,8 @@ def _records(values: list[Any]) -> list[_Record]:
             found = tables[0]
     if isinstance(found, dict) and found and _are_records(found):
         return _keyed(found)
+    if isinstance(found, dict) and found and not find_columns(list(found), {}):  # Such as {"s1": "f", "s2": "m"}.
+        return _keyed({key: _Record(label=value) for key, value in found.items()})
     if isinstance(found, dict):
         found = [found]
     if not _are_records(found):
