@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gmmrec.corpus.importers import preparation
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.errors import UsageError
 from gmmrec.interop.python.recordings import is_table, label_text, named_columns
 from gmmrec.runtime.keywords import arguments_of, public
@@ -16,10 +16,10 @@ from gmmrec.runtime.storage.files import PathLike
 
 @public
 @arguments_of(preparation.prepare)
-def prepare(source: Any, output: PathLike, **options: Any) -> list[Utterance]:
-    """Write the data directory `output`, and return its utterances. The arguments are those of `gmmrec prepare`.
+def prepare(source: Any, output: PathLike | None = None, **options: Any) -> list[Utterance]:
+    """The utterances of a sheet, folder or DataFrame, also written as the data directory `output` if that is given.
 
-    A DataFrame is read as a label sheet, whose paths start from `audio` or the working directory.
+    The arguments are those of `gmmrec prepare`. A DataFrame's paths start from `audio` or the working directory.
     Labels that are blank or unusable, and rows without audio, are counted in warnings. Contradictions raise DataError.
     """
     if isinstance(source, str | os.PathLike):
@@ -37,4 +37,7 @@ def prepare(source: Any, output: PathLike, **options: Any) -> list[Utterance]:
         with sheet.open("w", encoding="utf-8", newline="") as stream:
             rows = zip(*(map(label_text, values) for values in columns.values()), strict=True)
             csv.writer(stream).writerows([columns, *rows])
-        return preparation.prepare(sheet, output, **options)
+        utterances = preparation.prepare(sheet, output, **options)
+    if isinstance(labels := utterances[0].labels, GivenLabels):
+        labels.origin = "the DataFrame"  # The sheet is gone, and its random folder would end up in a model.
+    return utterances

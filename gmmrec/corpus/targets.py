@@ -10,7 +10,7 @@ import numpy as np
 
 from gmmrec.corpus.labels import GENDERS, PARSERS, parse_age, parse_gender
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
-from gmmrec.corpus.utterance import Label, Utterance
+from gmmrec.corpus.utterance import GivenLabels, Label, Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
 from gmmrec.runtime.storage.files import PathLike
 
@@ -147,7 +147,8 @@ def read_labels(
         label = utterance.label(key)
         values.append(read(label) if label and label.text else None)
         if label is None:
-            faults[f"{utterance.labels or 'the input'} has no spk2{key} or utt2{key}"] = None
+            lists = f"labels called {key}" if isinstance(utterance.labels, GivenLabels) else f"spk2{key} or utt2{key}"
+            faults[f"{utterance.labels or 'the input'} has no {lists}"] = None
         elif not (label.text or label.unknown) and label.owner not in unlabelled:
             unlabelled.add(label.owner)
             faults[f"{label.where}: no {key} for {label.owner}"] = None

@@ -14,7 +14,9 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 # What librosa, torchaudio, transformers, scipy and scikit-learn call the same things.
-_OTHER_NAMES = dict.fromkeys(["sr", "fs", "samplerate", "sample_rate", "sampling_rate"], "rate") | {
+RATE_NAMES = ("rate", "sr", "fs", "samplerate", "sample_rate", "sampling_rate")
+_OTHER_NAMES = dict.fromkeys(RATE_NAMES, "rate") | {
+    "y": "labels",
     "n_jobs": "jobs",
     "num_workers": "jobs",
     "groups": "speakers",

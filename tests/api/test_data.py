@@ -28,6 +28,9 @@ def test_arrays_paths_and_tables_train_the_model_of_the_data_directory(learn, he
         gmmrec.train(iter(learn.paths), np.array(learn.genders), speakers=pd.Series(learn.speakers), **SMALL),
         gmmrec.train(table_of(learn, path=learn.paths), "gender", **SMALL),
         gmmrec.train(table_of(learn, audio=learn.samples), "gender", rate=learn.rate, **SMALL),
+        gmmrec.train(table_of(learn, audio=learn.samples, sampling_rate=learn.rate), "gender", **SMALL),
+        gmmrec.train(table_of(learn, file=learn.paths).rename(columns={"Sex": "label"}), "gender", **SMALL),
+        gmmrec.train(gmmrec.prepare(table_of(learn, file=learn.paths), audio=learn.directory), "gender", **SMALL),
     ):
         assert probabilities(model, held) == expected
 
@@ -100,6 +103,8 @@ def test_a_table_is_prepared_as_a_sheet_is(held, tmp_path, monkeypatch):
         (lambda x: gmmrec.train([x, x], None, rate=8000), "a label for each recording"),
         (lambda x: gmmrec.train(pd.DataFrame({"sex": ["f"]}), "gender"), "none is known to hold the recordings"),
         (lambda x: gmmrec.predict({"file": ["a"], "start_time": [0], "end_time": [900]}), "looks like a time"),
+        (lambda x: gmmrec.train({"audio": [x], "sex": ["f"]}, "age", rate=8000), "has no labels called age"),
+        (lambda x: gmmrec.read_recordings([x], sr=8000), "Did you mean rate"),
         (lambda x: gmmrec.predict(None), "expected a path"),
         (lambda x: gmmrec.prepare({"audio": [x], "sex": ["f"]}, "data"), "lists files, not samples"),
         (lambda x: gmmrec.prepare([x], "data"), "expected a sheet"),

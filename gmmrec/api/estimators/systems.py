@@ -81,7 +81,7 @@ class SpeechClassifier(ClassifierMixin, _SystemEstimator):
     """
 
     def fit(self, X: Any, y: Any, speakers: Iterable[Any] | None = None) -> Self:
-        """With `speakers`, probabilities are calibrated on people whom the system has not heard."""
+        """With `speakers`, probabilities are calibrated on unseen speakers."""
         y = column_or_1d(y, warn=True)
         check_classification_targets(y)
         classes, numbers, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -117,7 +117,7 @@ class AgeRegressor(RegressorMixin, _SystemEstimator):
         super().__init__(system, rate=rate, n_jobs=n_jobs, **settings)
 
     def fit(self, X: Any, y: Any, speakers: Iterable[Any] | None = None) -> Self:
-        """With `speakers`, intervals are calibrated on people whom the system has not heard."""
+        """With `speakers`, intervals are calibrated on unseen speakers."""
         return self._fit(X, {"age": column_or_1d(y, warn=True)}, speakers)
 
     def predict(self, X: Any) -> np.ndarray:

@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 def prepare(
     source: PathLike,
-    output: PathLike,
+    output: PathLike | None = None,
     *,
     audio: PathLike | None = None,
     layout: str | None = None,
@@ -41,11 +41,11 @@ def prepare(
     worksheet: str | None = None,
     force: bool = False,
 ) -> list[Utterance]:
-    """Write the data directory `output`, and return its utterances. The arguments are those of `gmmrec prepare`.
+    """The utterances of `source`, also written as the data directory `output` if that is given.
 
     Labels that are blank or unusable, and rows without audio, are counted in warnings. Contradictions raise DataError.
     """
-    source, output = Path(source), Path(output)
+    source, output = Path(source), None if output is None else Path(output)
     for path in (source, Path(audio or source)):
         if not path.exists():
             raise DataError(f"{path}: no such file or folder")
@@ -62,9 +62,11 @@ def prepare(
     layout, start, recordings = recognise(source, layout, columns or {}, encoding)
     if layout == "folders" and is_data_directory(source):
         raise DataError(f"{source} is a data directory already: train on it, or see `gmmrec validate` and `split`")
-    if layout == "speechocean762" and output.resolve() in [(start / part).resolve() for part in ("", "train", "test")]:
-        raise DataError(f"{output} belongs to the corpus itself; choose another folder")
-    check_vacant(output, force)
+    if output:
+        own = [(start / part).resolve() for part in ("", "train", "test")]
+        if layout == "speechocean762" and output.resolve() in own:
+            raise DataError(f"{output} belongs to the corpus itself; choose another folder")
+        check_vacant(output, force)
     logger.info("reading %s as %s", start, layout)
     request = Request(start, Path(audio) if audio else recordings, columns or {}, encoding, worksheet, pattern)
     try:
@@ -81,7 +83,8 @@ def prepare(
     if not utterances:
         advice = "nothing matches --only" if only else "give the folder of the recordings with --audio"
         raise DataError(f"{source}: no recordings found in {request.audio or request.folder}; {advice}")
-    write_lists(output, lists_of(utterances), force)
+    if output:
+        write_lists(output, lists_of(utterances), force)
     return utterances
 
 

@@ -11,8 +11,10 @@ import numpy as np
 
 from gmmrec.audio.sources import Encoded, Waveform
 from gmmrec.corpus.inputs.resolving import is_one_input, read_inputs
+from gmmrec.corpus.labels import label_kind
 from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.errors import DataError, UsageError
+from gmmrec.runtime.keywords import RATE_NAMES, require_known
 
 
 def read_recordings(
@@ -24,6 +26,8 @@ def read_recordings(
     each label, such as `age` or `gender`, have a value for every recording; None or NaN is a missing label.
     `recordings` may also be a DataFrame, with a column of recordings, and others for speakers and labels.
     """
+    if wrong := labels.keys() & RATE_NAMES:
+        require_known(wrong, ["rate", "speakers"], "read_recordings")
     columns = table_columns(recordings) if is_table(recordings) else {"file": _listed(recordings)}
     columns |= {
         key: _values(key, values) for key, values in {"speaker": speakers, **labels}.items() if values is not None
@@ -32,7 +36,8 @@ def read_recordings(
     for key, values in columns.items():
         if len(values) != len(items):
             raise UsageError(f"there are {len(items)} recordings, but {len(values)} values for {key}")
-    utterances = [_one_utterance(item, row, rate) for row, item in enumerate(items)]
+    rates = columns.pop("rate", [None] * len(items))
+    utterances = [_one_utterance(item, row, _rate(rates[row], rate)) for row, item in enumerate(items)]
     if "start" in columns:
         utterances = list(map(_segment, utterances, columns.pop("start"), columns.pop("end")))
     texts = {key: list(map(label_text, values)) for key, values in columns.items()}
@@ -79,6 +84,10 @@ def table_columns(table: Any) -> dict[str, list[Any]]:
                 "it as a plain label, or let gmmrec.prepare read the table"
             )
         columns.setdefault(role, columns[found[0]])
+    if rates := [title for title in titles if title.lower() in RATE_NAMES]:
+        columns["rate"] = columns[rates[0]]
+    if "class" in columns:  # A column called label may hold genders or age ranges.
+        columns.setdefault(label_kind(map(label_text, columns["class"])), columns["class"])
     if "file" not in columns:
         raise DataError(
             f"among the columns {', '.join(titles)[:300]}, none is known to hold the recordings: call it file"
@@ -116,6 +125,11 @@ def _values(key: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise UsageError(f"{key} needs a value for every recording, got {values!r:.40}")
     return list(values)
+
+
+def _rate(listed: Any, given: int | None) -> int | None:
+    """A table's column of rates speaks for its own rows."""
+    return int(text) if (text := label_text(listed)).isdecimal() else given
 
 
 def _one_utterance(item: Any, row: int, rate: int | None) -> Utterance:
