@@ -62,6 +62,13 @@ def age_model(voices):
     return voices / "age25.gmmrec"
 
 
+@pytest.fixture(scope="session")
+def years_model(voices):
+    """The path of a small `ubm` for gender and years."""
+    gmmrec.train(voices / "train", "age", system="ubm", mixtures=8, augment=0).save(voices / "years.gmmrec")
+    return voices / "years.gmmrec"
+
+
 @pytest.fixture
 def cli():
     """Run `gmmrec ARGUMENTS` in this process, and check its exit status. A traceback fails the test."""

@@ -8,7 +8,7 @@ from gmmrec.api.data import Data, Labels, as_utterances, named_labels, sources_f
 from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
-from gmmrec.model.model import Model, as_model
+from gmmrec.model.model import Model, as_model, checked_ages
 from gmmrec.runtime.keywords import public
 from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike
@@ -44,7 +44,7 @@ def evaluate(
     Raises DataError for wrong labels, and for speakers that the model was trained on.
     """
     from gmmrec.audio.noise import AddedNoise
-    from gmmrec.evaluation.decisions import checked_ages, checked_rates
+    from gmmrec.evaluation.decisions import checked_rates
     from gmmrec.evaluation.groups import resolve_labels
     from gmmrec.evaluation.outcomes import run_trial
     from gmmrec.evaluation.summary import Evaluation

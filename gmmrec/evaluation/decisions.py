@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from gmmrec.corpus.labels import OLDEST
 from gmmrec.corpus.task import Task
 from gmmrec.errors import UsageError
 from gmmrec.evaluation.ages import ranged
@@ -152,21 +151,8 @@ def detections(
     return found
 
 
-def checked_ages(task: Task, given: float | Iterable[float]) -> tuple[float, ...]:
-    ages = _numbers(given)
-    if ages and not task.knows_age:
-        raise UsageError(f"this model is for {task.name}, so it cannot say whether someone has reached an age")
-    if wrong := [years for years in ages if not 0 < years <= OLDEST]:
-        raise UsageError(f"an age lies above 0 and at most at {OLDEST}, got {wrong[0]:g}")
-    return ages
-
-
 def checked_rates(given: float | Iterable[float]) -> tuple[float, ...]:
-    rates = _numbers(given)
+    rates = tuple(dict.fromkeys(map(float, given if isinstance(given, Iterable) else [given])))
     if wrong := [rate for rate in rates if not 0 <= rate < 1]:
         raise UsageError(f"a false-alarm rate is a share from 0 to under 1, such as 0.05 for 5 %; got {wrong[0]:g}")
     return rates
-
-
-def _numbers(given: float | Iterable[float]) -> tuple[float, ...]:
-    return tuple(dict.fromkeys(map(float, given if isinstance(given, Iterable) else [given])))

@@ -1,13 +1,14 @@
 """A model, and its file: a recogniser, what its classes mean, its calibration, and where it came from."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from gmmrec.backend.age_scale import YEARS, age_histogram, normalised, quantiles
+from gmmrec.backend.age_scale import YEARS, age_histogram, quantiles
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.age_lists import AgePrior, read_ages
 from gmmrec.corpus.labels import GENDERS, OLDEST
@@ -16,6 +17,7 @@ from gmmrec.errors import ModelError, UsageError
 from gmmrec.model.age_intervals import AgeIntervals, distribution_through
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
+from gmmrec.model.population import agreeing_classes, baseline_for, with_other_prior
 from gmmrec.model.provenance import Provenance
 from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
 from gmmrec.runtime.storage.records import from_tree, to_tree
@@ -24,8 +26,6 @@ from gmmrec.systems.names import BUNDLED_MODELS
 
 FORMAT, FORMAT_VERSION = "gmmrec model", 1
 BUNDLED = Path(__file__).parent.parent / "bundled"
-
-_LEAST_PROBABILITY = 1e-30  # A voice that rules a whole population out leaves its prior.
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,21 @@ class Estimates:
     def at_least(self, years: float) -> np.ndarray:
         """(N,) the probability of having completed so many years. Only for a model that knows age."""
         return np.minimum(np.asarray(self.age_distribution)[:, years <= YEARS].sum(axis=1), 1)
+
+
+def checked_ages(task: Task, given: float | Iterable[float]) -> tuple[float, ...]:
+    """The distinct ages to ask `Estimates.at_least` about. Raises UsageError."""
+    try:
+        ages = tuple(
+            dict.fromkeys(map(float, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
+        )
+    except (TypeError, ValueError):
+        raise UsageError(f"at_least takes an age in years, or several, got {given!r:.40}") from None
+    if ages and not task.knows_age:
+        raise UsageError(f"this model is for {task.name}, so it cannot say whether someone has reached an age")
+    if wrong := [years for years in ages if not 0 < years <= OLDEST]:
+        raise UsageError(f"an age lies above 0 and at most at {OLDEST}, got {wrong[0]:g}")
+    return ages
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +72,11 @@ class Model:
 
     def estimate(self, scores: Scores) -> Estimates:
         probabilities = self.calibration.probabilities(scores.classes, scores.seconds) if self.task.groups else None
+        distribution = self.group_ages.distribution(scores) if self.group_ages else scores.age_distribution
+        if distribution is not None and self.population is not None:
+            distribution = with_other_prior(distribution, np.asarray(self.age_prior), self.population)
+            if probabilities is not None and self.task.groups_have_ages:
+                probabilities = agreeing_classes(self.task, probabilities, distribution)
         genders = None
         if self.task.knows_gender:
             genders = probabilities @ np.array(
@@ -65,11 +85,6 @@ class Model:
         if self.age_intervals:
             ages = self.age_intervals.quantiles(scores)
             return Estimates(probabilities, genders, ages, distribution_through(ages))
-        distribution = self.group_ages.distribution(scores) if self.group_ages else scores.age_distribution
-        if distribution is not None and self.population is not None:  # Bayes' rule, with one prior for the other.
-            prior = np.asarray(self.age_prior)
-            ratio = np.divide(self.population, prior, out=np.zeros_like(prior), where=prior > 0)
-            distribution = normalised((distribution + _LEAST_PROBABILITY * prior) * ratio)
         return Estimates(
             probabilities, genders, None if distribution is None else quantiles(distribution), distribution
         )
@@ -91,7 +106,8 @@ class Model:
         population = age_histogram(ranges, np.ones(len(ranges)), trained)
         if population @ (trained > 0) < 0.5:
             raise UsageError("most of the prior's ages lie outside this model's age groups")
-        return replace(self, population=population)
+        baseline = baseline_for(self.task, self.provenance.baseline, population)
+        return replace(self, population=population, provenance=replace(self.provenance, baseline=baseline))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file. An earlier one stays whole until the new one is."""
