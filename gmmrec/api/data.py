@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from gmmrec.corpus.datadir.reading import read_data
-from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
+from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs
 from gmmrec.corpus.labels import GENDERS, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
+from gmmrec.features.channels.selection import select_voices
 from gmmrec.interop.python.recordings import is_table, label_text, named_columns, read_recordings
 from gmmrec.model.assumed_rate import require_fitting_rate
 from gmmrec.model.model import Model
@@ -78,6 +79,6 @@ def sources_for(
     """`select_sources`, refusing what the model cannot be given."""
     if channel is not None and not model.recogniser.front_end.reads_audio:
         raise UsageError("this model takes ready-made features, which have no channels to choose from")
-    selected = select_sources(utterances, channel, use_feats, runtime)
+    selected = select_voices(utterances, channel, use_feats, runtime)
     require_fitting_rate(model, (utterance.audio for utterance in selected), runtime.allow_commands)
     return selected

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from gmmrec.api.data import as_inputs, sources_for
 from gmmrec.corpus.inputs.resolving import Channel, is_one_input
 from gmmrec.errors import UsageError
-from gmmrec.inference.prediction import Prediction, predict_utterances
+from gmmrec.inference.prediction import Prediction, join_channels, predict_utterances
 from gmmrec.interop.python.recordings import is_table
 from gmmrec.model.model import Model, as_model
 from gmmrec.runtime.keywords import arguments_of, public
@@ -28,7 +28,10 @@ def iter_predict(
     use_feats: bool = False,
     **options: Unpack[RuntimeOptions],
 ) -> Iterator[Prediction]:
-    """As `predict`, but gives each Prediction as soon as it is ready, in the order of the inputs."""
+    """As `predict`, but gives each Prediction as soon as it is ready, in the order of the inputs.
+
+    As on the command line, a call gives one for each of its channels.
+    """
     if isinstance(inputs, Model) or isinstance(model, Real):
         raise UsageError("the arguments are predict(audio, model, rate=HZ)")
     model, runtime = as_model(model), Runtime.of(options)
@@ -42,9 +45,13 @@ def predict(inputs: Any, model: Model | PathLike = "default", **options: Any) ->
     """One Prediction for a file (its path, its bytes, or open), or an array or tensor with its `rate`.
 
     A list for several of those, for a folder, script file, archive or DataFrame, and with channel="each". A recording
-    that cannot be read gets the status `error`, and raises nothing.
+    that cannot be read gets the status `error`, and raises nothing. A call gets `several_speakers`, with an answer for
+    each channel in `speakers`.
     """
     predictions = list(iter_predict(inputs, model, **options))
+    if str(options.get("channel")).lower() == "each":
+        return predictions
+    predictions = list(join_channels(predictions))
     is_collection = (
         is_table(inputs)
         or not is_one_input(inputs)
@@ -53,4 +60,4 @@ def predict(inputs: Any, model: Model | PathLike = "default", **options: Any) ->
             and (Path(inputs).is_dir() or Path(inputs).suffix.lower() in (".scp", ".ark"))
         )
     )
-    return predictions if is_collection or str(options.get("channel")).lower() == "each" else predictions[0]
+    return predictions if is_collection else predictions[0]

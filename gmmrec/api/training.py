@@ -10,10 +10,11 @@ from typing import Annotated, Any
 
 from gmmrec.api.data import Data, Labels, as_utterances, named_labels
 from gmmrec.api.model import Model, with_methods
-from gmmrec.corpus.inputs.resolving import Channel, select_sources
+from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
+from gmmrec.features.channels.selection import select_voices
 from gmmrec.features.extractor import Extractor
 from gmmrec.interop.python.recordings import holds_bare_samples, is_table
 from gmmrec.model.assumed_rate import with_assumed_rate
@@ -89,7 +90,7 @@ def train_with(
     from gmmrec.training.pipeline import train_model
 
     learn, held = as_utterances(data), as_utterances(dev)
-    learn, held = (select_sources(part, channel, use_feats, runtime) for part in (learn, held))
+    learn, held = (select_voices(part, channel, use_feats, runtime) for part in (learn, held))
     if not config:
         return with_methods(train_model(learn, task, system, held, priors, settings, runtime))
     from gmmrec.interop.configs import leaves_rate_open

@@ -1,8 +1,10 @@
-"""Mixing channels down to one."""
+"""Making one channel of several: mixing them down, or keeping the others' crosstalk out of one."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+
+from gmmrec.audio.sources import Crosstalk
 
 _INVERTED_BELOW = -0.3  # Correlation with the loudest channel.
 _UNUSED_BELOW = 1e-4  # Of the loudest channel's power.
@@ -21,3 +23,14 @@ def mix_down(blocks: Iterable[np.ndarray], channels: int) -> Iterator[np.ndarray
         signs = np.where(products[loudest] < _INVERTED_BELOW * np.sqrt(power * power[loudest]), -1, 1)
         weights = signs * signs[used.argmax()] / used.sum()
         yield np.einsum("c,ct->t", weights.astype(np.float32), rows)
+
+
+def without_crosstalk(blocks: Iterable[np.ndarray], rate: int, crosstalk: Crosstalk) -> Iterator[np.ndarray]:
+    """Comfort noise in place of the crosstalk. Digital silence would be a sound that no model was trained on."""
+    spans, random, done = np.round(np.array(crosstalk.spans) * rate).astype(np.int64), np.random.default_rng(0), 0
+    for block in blocks:
+        block = block.copy()
+        for start, end in (spans[(spans[:, 1] > done) & (spans[:, 0] < done + len(block))] - done).clip(0, len(block)):
+            block[start:end] = crosstalk.noise * random.standard_normal(end - start, np.float32)
+        done += len(block)
+        yield block

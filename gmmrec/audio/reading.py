@@ -9,7 +9,7 @@ import numpy as np
 
 from gmmrec.audio.decoders.decoded import Decoded
 from gmmrec.audio.decoders.opening import decode
-from gmmrec.audio.mixing import mix_down
+from gmmrec.audio.mixing import mix_down, without_crosstalk
 from gmmrec.audio.resampling import resample_blocks
 from gmmrec.audio.sources import Source
 from gmmrec.errors import AudioError
@@ -21,6 +21,7 @@ RATE_LIMITS = (1000, 768000)
 TELEPHONE_RATE = 8000
 
 _EMPTY_BAND = 1e-6  # The share of the power that rounding alone leaves above the telephone band.
+_ROUNDING_POWER = 2.0**-30 / 3  # What storing as 16 bits adds, with dither, however quiet the recording is.
 
 
 class RecordingTooLong(AudioError):
@@ -51,6 +52,8 @@ class Reader:
                 blocks = (np.ascontiguousarray(block[:, (source.channel or 1) - 1]) for block in blocks)
             else:
                 blocks = mix_down(blocks, audio.channels)
+            if source.crosstalk:
+                blocks = without_crosstalk(blocks, audio.rate, source.crosstalk)
             blocks = resample_blocks(blocks, audio.rate, self.rate)
             if self.needs_wide_band and self.rate > TELEPHONE_RATE:
                 first = next(blocks, np.empty(0, np.float32))
@@ -60,6 +63,11 @@ class Reader:
 
     def samples(self, source: Source) -> np.ndarray:
         return np.concatenate([np.empty(0, np.float32), *self.blocks(source)])
+
+    def channel_blocks(self, source: Source) -> Iterator[np.ndarray]:
+        """Blocks of (time, channels), with every channel of the source."""
+        with self._opened(source) as audio:
+            yield from resample_blocks(self._checked(audio), audio.rate, self.rate, audio.channels)
 
     def count_channels(self, source: Source) -> int:
         with self._opened(source) as audio:
@@ -124,6 +132,9 @@ def _is_telephone_band(samples: np.ndarray, rate: int, width: int = 256, windows
         return False
     starts = np.linspace(0, len(samples) - width, windows).astype(np.int64)
     frames = samples[starts[:, None] + np.arange(width)]
-    power = (np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * np.blackman(width))) ** 2).sum(axis=0)
+    window = np.blackman(width)
+    power = (np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * window)) ** 2).mean(axis=0)
+    rounding = _ROUNDING_POWER * np.sum(window**2)
     above = power[np.fft.rfftfreq(width, 1 / rate) > 0.55 * TELEPHONE_RATE]
-    return len(above) > 0 and bool(above.sum() < _EMPTY_BAND * power.sum())
+    is_audible = power.mean() > 100 * rounding  # In near silence, every band is empty.
+    return bool(len(above) and is_audible and above.sum() < _EMPTY_BAND * power.sum() + len(above) * rounding)

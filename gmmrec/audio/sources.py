@@ -21,6 +21,14 @@ def split_coding(text: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (text, None)
 
 
+@dataclass(frozen=True, eq=False)
+class Crosstalk:
+    """Where a channel holds only another channel's voice. The reader puts comfort noise there."""
+
+    spans: tuple[tuple[float, float], ...]  # Starts and ends in seconds, in order.
+    noise: float  # The root mean square of the channel's background.
+
+
 @dataclass(frozen=True, slots=True)
 class Recording:
     """An audio file. `channel` counts from 1; without it the channels are mixed down."""
@@ -28,6 +36,7 @@ class Recording:
     path: str
     channel: int | None = None
     headerless: str | None = None  # Its coding and rate, such as s16le@8000.
+    crosstalk: Crosstalk | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -40,7 +49,7 @@ class Recording:
 
     def identity(self) -> object:
         """What changes when the sound may have; None if that cannot be known, which rules out caching."""
-        return file_identity(self.path, self.channel, self.headerless)
+        return file_identity(self.path, self.channel, self.headerless, *filter(None, [self.crosstalk]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +59,7 @@ class Encoded:
     data: bytes
     name: str = "audio"
     channel: int | None = None
+    crosstalk: Crosstalk | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -65,6 +75,7 @@ class Spooled:
     file: IO[bytes]
     name: str
     channel: int | None = None
+    crosstalk: Crosstalk | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -80,6 +91,7 @@ class Waveform:
     samples: np.ndarray
     rate: int
     channel: int | None = None
+    crosstalk: Crosstalk | None = None
 
     def __str__(self) -> str:
         return "waveform"
@@ -94,6 +106,7 @@ class Command:
 
     text: str
     channel: int | None = None
+    crosstalk: Crosstalk | None = None
 
     def __str__(self) -> str:
         return f"{self.text} |"

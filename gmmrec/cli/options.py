@@ -15,8 +15,9 @@ model_option = click.option(
     "--model", default="default", metavar="MODEL", help="A model file, or a bundled model: default or accurate."
 )
 channel_option = click.option(
-    "--channel", metavar="N|each", help="Take this channel, counted from 1, or each on its own. [default: mix down]"
-)
+    "--channel", metavar="N|each|mix",
+    help="Take this channel, counted from 1, or each on its own, or their mix. [default: each, if the voices differ]",
+)  # fmt: skip
 feats_option = click.option("--use-feats", is_flag=True, help="Read feats.scp even where there is audio.")
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="Threads. [default: all cores]"

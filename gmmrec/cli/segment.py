@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import model_option, runtime_options
+from gmmrec.cli.options import channel_option, model_option, runtime_options
 from gmmrec.formats.tables import csv_line, plain_table
 
 if TYPE_CHECKING:
@@ -29,8 +29,12 @@ logger = logging.getLogger(__name__)
 @click.option(
     "--min-pause", type=float, metavar="SECONDS", help="A shorter pause within a turn is part of it. [default: 0.8]"
 )
+@channel_option
 @runtime_options
-def command(audio: str, model: str, style: str, totals: bool, min_pause: float | None, runtime: dict[str, Any]) -> None:
+def command(
+    audio: str, model: str, style: str, totals: bool, min_pause: float | None, channel: str | None,
+    runtime: dict[str, Any],
+) -> None:  # fmt: skip
     """Find who speaks when in a long recording, by gender.
 
     AUDIO is an audio file, or - for standard input. A model that does not know gender gives its own classes.
@@ -40,7 +44,7 @@ def command(audio: str, model: str, style: str, totals: bool, min_pause: float |
     if totals and style in ("rttm", "textgrid"):
         raise click.UsageError(f"--totals has no {style} form: use table, jsonl or csv")
     pause: dict[str, Any] = {} if min_pause is None else {"min_pause": min_pause}
-    found = segment(audio, model, **pause, **runtime)
+    found = segment(audio, model, channel=channel, **pause, **runtime)
     records = _totals(found) if totals else [each.as_json() for each in found]
     lines: Iterable[str]
     if style == "table":
@@ -58,25 +62,35 @@ def command(audio: str, model: str, style: str, totals: bool, min_pause: float |
 
 
 def _totals(found: "Segmentation") -> list[dict[str, Any]]:
-    """Each label's seconds, and its share of all the speech."""
-    *speaking, (silent, silent_seconds) = found.totals.items()
-    spoken = sum(seconds for _, seconds in speaking) or 1
-    records = [{"label": label, "seconds": seconds, "share": round(seconds / spoken, 4)} for label, seconds in speaking]
-    return [*records, {"label": silent, "seconds": silent_seconds, "share": None}]
+    """Each label's seconds, and its share of all the speech. A call has them for each channel."""
+    spoken, records = sum([*found.totals.values()][:-1]) or 1, []
+    for channel, part in found.channels.items():
+        for label, seconds in part.totals.items():
+            share = None if label == found.labels[-1] else round(seconds / spoken, 4)
+            records.append({"label": label, "seconds": seconds, "share": share} | _channel(channel))
+    return records
+
+
+def _channel(channel: int | None) -> dict[str, Any]:
+    return {"channel": channel} if channel else {}
 
 
 def _totals_table(found: "Segmentation") -> str:
-    rows = (
-        [total["label"], _clock(total["seconds"]), None if total["share"] is None else f"{100 * total['share']:.1f} %"]
+    rows = [
+        _channel(total.get("channel"))
+        | {"label": total["label"], "total": _clock(total["seconds"])}
+        | {"of speech": None if total["share"] is None else f"{100 * total['share']:.1f} %"}
         for total in _totals(found)
-    )
-    return plain_table(["label", "total", "of speech"], rows)
+    ]
+    return plain_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def _segments_table(found: "Segmentation") -> str:
-    return plain_table(
-        ["start", "end", "label"], ([_clock(each.start), _clock(each.end), each.label] for each in found)
-    )
+    rows = [
+        _channel(each.channel) | {"start": _clock(each.start), "end": _clock(each.end), "label": each.label}
+        for each in found
+    ]
+    return plain_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def _clock(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from gmmrec.audio.decoders.opening import HEADERLESS_SUFFIXES
@@ -38,13 +38,13 @@ def audio_files(folder: Path) -> list[Path]:
 
 
 class PathFinder:
-    """Looks for a path from each root in turn: as it is written, and failing that in any case or with a suffix.
+    """Looks for a path from `root`: as it is written, and failing that in any case or with a suffix.
 
     It works on strings, and looks at each folder once, since a list may have a million lines.
     """
 
-    def __init__(self, roots: Iterable[Path]) -> None:
-        self._roots = list(dict.fromkeys(os.path.join(root, "") for root in roots))  # noqa: PTH118
+    def __init__(self, root: Path) -> None:
+        self.root = root
         self._folders: dict[str, list[str]] = {}
         self._listings: dict[str, dict[str, list[str]]] = {}
         self._hits: dict[str, int] = {}
@@ -65,6 +65,10 @@ class PathFinder:
         plain = text.strip("\"'").replace("\\", "/")  # As Windows copies a path.
         return self.find(plain) if plain and plain != text else None
 
+    def anchor(self, text: str) -> str:
+        """Where the path leads, even if nothing is there. Left relative, it could open another corpus's file."""
+        return os.path.join(self.root, os.path.expanduser(text))  # noqa: PTH111, PTH118
+
     def _exists(self, folder: str, name: str) -> bool:
         """A folder that is much asked for is scanned, once: that costs less than a system call for each file."""
         if not os.access(folder + name, os.F_OK):
@@ -77,9 +81,7 @@ class PathFinder:
     def _find_folders(self, text: str) -> list[str]:
         """The folders that `text` may mean, each ending in a separator."""
         if text not in self._folders:
-            path = os.path.expanduser(text)  # noqa: PTH111
-            exact = [path] if os.path.isabs(path) else [root + path for root in self._roots]  # noqa: PTH117
-            found = list(filter(os.path.isdir, exact))
+            found = list(filter(os.path.isdir, [self.anchor(text)]))
             parent, slash, name = text[:-1].rpartition("/")
             if not found and text.strip("/") and text.count("/") < _DEEPEST:
                 homes = self._find_folders(parent + slash)

@@ -35,9 +35,24 @@ class Utterance(NamedTuple):
     effect: Effect | None = None
     recording: str | None = None  # Its id in wav.scp, if the utterance is a segment.
     speaker_named: bool = True  # If not, `speaker` only stands for the recording: the person may be in others too.
+    side: int | None = None  # Its channel, if it is one of several that a listed utterance was divided into.
 
     def label(self, key: str) -> Label | None:
         return self.labels.label(key, self) if self.labels else None
+
+    def as_side(self, audio: Source) -> "Utterance":
+        """One channel as an utterance of its own: ID-ch1, by SPEAKER-ch1."""
+        mark = side_mark(audio.channel)
+        return self._replace(id=self.id + mark, speaker=self.speaker + mark, audio=audio, side=audio.channel)
+
+    def as_listed(self) -> "Utterance":
+        """With the ids that it had before `as_side`."""
+        mark = side_mark(self.side)
+        return self._replace(id=self.id.removesuffix(mark), speaker=self.speaker.removesuffix(mark), side=None)
+
+
+def side_mark(channel: int | None) -> str:
+    return f"-ch{channel}" if channel else ""
 
 
 @dataclass(eq=False)
@@ -65,6 +80,7 @@ def drop_unlabelled(utterances: Sequence[Utterance], keys: Iterable[str]) -> lis
     """Without the utterances that are listed in `unlabelled` for one of these labels. A warning counts them."""
     kept = list(utterances)
     for key in keys:
+        _require_labelled_sides(kept, key)
         known = [utterance for utterance in kept if not ((label := utterance.label(key)) and label.unknown)]
         if len(known) < len(kept):
             if not known:
@@ -72,3 +88,17 @@ def drop_unlabelled(utterances: Sequence[Utterance], keys: Iterable[str]) -> lis
             logger.warning("%d of %d utterances have no %s and are left out", len(kept) - len(known), len(kept), key)
         kept = known
     return kept
+
+
+def _require_labelled_sides(utterances: Sequence[Utterance], key: str) -> None:
+    def is_settled(utterance: Utterance) -> bool:
+        return bool((label := utterance.label(key)) and (label.text or label.unknown))
+
+    sides = (utterance for utterance in utterances if utterance.side and not is_settled(utterance))
+    if unclear := {call.id: call for call in map(Utterance.as_listed, sides) if is_settled(call)}:
+        first = unclear[min(unclear)]
+        raise DataError(
+            f"{first.labels}: {len(unclear)} utterances, such as {first.id}, have a person on each channel, but only "
+            f"one {key}. Label the speakers {first.speaker}-ch1 and {first.speaker}-ch2, or give the channel in "
+            "`segments`, or pass --channel N or --channel mix"
+        )

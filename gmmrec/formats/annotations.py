@@ -11,6 +11,7 @@ class Interval(NamedTuple):
     start: float  # seconds
     end: float
     label: str
+    channel: int | None = None  # From 1, where each has intervals of its own.
 
 
 def rttm_lines(turns: Iterable[Interval], recording: str) -> Iterator[str]:
@@ -21,15 +22,23 @@ def rttm_lines(turns: Iterable[Interval], recording: str) -> Iterator[str]:
 
     for turn in turns:
         times = f"{turn.start:.3f} {turn.end - turn.start:.3f}"
-        yield f"SPEAKER {field(recording)} 1 {times} <NA> <NA> {field(turn.label)} <NA> <NA>"
+        yield f"SPEAKER {field(recording)} {turn.channel or 1} {times} <NA> <NA> {field(turn.label)} <NA> <NA>"
 
 
 def textgrid_lines(intervals: Sequence[Interval], seconds: float) -> Iterator[str]:
-    """Praat's long text format, with one interval tier."""
+    """Praat's long text format, with an interval tier for each channel."""
+    channels = list(dict.fromkeys(interval.channel for interval in intervals))
     span = ["xmin = 0", f"xmax = {seconds}"]
     yield from ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
-    yield from ["tiers? <exists>", "size = 1", "item []:", "    item [1]:"]
-    tier = ['class = "IntervalTier"', 'name = "speaker"', *span, f"intervals: size = {len(intervals)}"]
+    yield from ["tiers? <exists>", f"size = {len(channels)}", "item []:"]
+    for number, channel in enumerate(channels, 1):
+        yield f"    item [{number}]:"
+        name = f"channel {channel}" if channel else "speaker"
+        yield from _tier_lines(name, [interval for interval in intervals if interval.channel == channel], span)
+
+
+def _tier_lines(name: str, intervals: Sequence[Interval], span: list[str]) -> Iterator[str]:
+    tier = ['class = "IntervalTier"', f'name = "{name}"', *span, f"intervals: size = {len(intervals)}"]
     yield from (" " * 8 + line for line in tier)
     for number, segment in enumerate(intervals, 1):
         text = printable(segment.label).replace('"', '""')

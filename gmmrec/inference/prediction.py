@@ -1,21 +1,26 @@
 """One answer per utterance or speaker, or the reason why there is none."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gmmrec.corpus.labels import GENDERS
-from gmmrec.corpus.utterance import Utterance
+from gmmrec.corpus.utterance import Utterance, side_mark
 from gmmrec.inference.scoring import ERROR, NO_SPEECH, OK, EvidencePooler, Scored, score
 from gmmrec.model.model import Estimates, Model
 from gmmrec.runtime.options import Runtime
 
+SEVERAL_SPEAKERS = "several_speakers"
+
 
 @dataclass(frozen=True)
 class Prediction:
-    """`status` is ok, no_speech, too_short or error. Only ok has estimates, and only those that the model knows."""
+    """`status` is ok, no_speech, too_short, several_speakers or error.
+
+    Only ok has estimates, and only those that the model knows. several_speakers has an answer for each in `speakers`.
+    """
 
     id: str
     status: str
@@ -28,9 +33,11 @@ class Prediction:
     age_low: float | None = None
     age_high: float | None = None
     speech_seconds: float | None = None
+    channel: int | None = None  # From 1, where a recording has an answer for each.
+    speakers: "list[Prediction] | None" = None
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return asdict(self, dict_factory=lambda fields: {name: value for name, value in fields if value is not None})
 
 
 def predict_utterances(
@@ -44,6 +51,7 @@ def predict_utterances(
         pooler = EvidencePooler(
             model.recogniser, np.array([numbers[u.speaker] for u in utterances], int), answered_only=True
         )
+    sides = {u.speaker if per_speaker else u.id: u.side for u in utterances if u.side}
     ready: dict[int, Prediction] = {}
     delivered = 0
     for scored, evidence in score(model.recogniser, utterances, runtime):
@@ -52,8 +60,27 @@ def predict_utterances(
             scored = pooler.add(scored, evidence)
         ready.update(zip(scored.numbers.tolist(), _predictions(model, scored, names), strict=True))
         while delivered in ready:
-            yield ready.pop(delivered)
+            answer = ready.pop(delivered)
+            yield replace(answer, channel=sides[answer.id]) if answer.id in sides else answer
             delivered += 1
+
+
+def join_channels(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    """One Prediction for each recording: that of a call has the answers for its channels as `speakers`."""
+
+    def whole(side: Prediction) -> str:
+        return side.id.removesuffix(side_mark(side.channel))
+
+    groups: list[list[Prediction]] = []
+    for each in predictions:
+        last = groups[-1][-1] if groups else each
+        if last.channel and last.channel < (each.channel or 0) and whole(last) == whole(each):
+            groups[-1].append(each)
+        else:
+            groups.append([each])
+    for sides in groups:
+        message = f"a different person on each of {len(sides)} channels"
+        yield Prediction(whole(sides[0]), SEVERAL_SPEAKERS, message, speakers=sides) if len(sides) > 1 else sides[0]
 
 
 def _predictions(model: Model, scored: Scored, names: list[str]) -> Iterator[Prediction]:

@@ -8,9 +8,9 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -19,10 +19,11 @@ import numpy as np
 from gmmrec.audio.cutting import cut
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Source
-from gmmrec.corpus.inputs.resolving import read_inputs
+from gmmrec.corpus.inputs.resolving import Channel, read_inputs
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
+from gmmrec.features.channels.selection import select_sides
 from gmmrec.features.extractor import Signal
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 from gmmrec.formats.annotations import Interval, rttm_lines, textgrid_lines
@@ -56,14 +57,18 @@ class Segment:
     start: float  # seconds
     end: float
     label: str
+    channel: int | None = None  # From 1, where each channel is segmented on its own.
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Segments that follow one another from the start of a recording to its end. Iterating gives them."""
+    """Segments that follow one another from the start of a recording to its end. Iterating gives them.
+
+    A call has such a run for each of its channels, one after the other.
+    """
 
     segments: tuple[Segment, ...]
     labels: tuple[str, ...]  # All that the model could give, and last `no_speech`.
@@ -77,6 +82,12 @@ class Segmentation:
     @property
     def seconds(self) -> float:
         return self.segments[-1].end
+
+    @property
+    def channels(self) -> dict[int | None, "Segmentation"]:
+        """Each channel's own segments. Unless the channels were kept apart, the only key is None."""
+        runs = groupby(self.segments, key=lambda each: each.channel)
+        return {channel: replace(self, segments=tuple(run)) for channel, run in runs}
 
     @property
     def totals(self) -> dict[str, float]:
@@ -101,6 +112,7 @@ def segment(
     *,
     rate: int | None = None,
     min_pause: float = MIN_PAUSE_SECONDS,
+    channel: Channel = None,
     **options: Unpack[RuntimeOptions],
 ) -> Segmentation:
     """Segment a file, its bytes, or an array or tensor with its `rate`. Raises AudioError if it cannot be read.
@@ -121,6 +133,15 @@ def segment(
     require_fitting_rate(model, [source], runtime.allow_commands)
     if not min_pause >= 0:
         raise UsageError(f"the shortest pause must be 0 seconds or more, got {min_pause}")
+    sides = select_sides(source, channel, runtime)
+    found = [_segment_channel(model, side, min_pause, runtime) for side in sides]
+    if len(sides) == 1:
+        return found[0]
+    runs = (replace(each, channel=side.channel) for side, run in zip(sides, found, strict=True) for each in run)
+    return replace(found[0], segments=tuple(runs))
+
+
+def _segment_channel(model: Model, source: Source, min_pause: float, runtime: Runtime) -> Segmentation:
     labels = tuple(GENDERS if model.task.knows_gender else model.task.labels)
     cells, probabilities, seconds = _score_cells(model, source, runtime)
     turns = _turns(cells, _decode(cells, probabilities), min_pause) if len(cells) else []

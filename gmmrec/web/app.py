@@ -104,7 +104,10 @@ def create_app(service: Service, workers: Executor, uploads_at_once: int) -> Fas
 
     @app.post("/predict", response_model=Prediction, **_TAKES_AUDIO)
     async def predict(request: Request, name: Name = None) -> Response:
-        """The line that `gmmrec predict --format jsonl` prints. `no_speech` and `too_short` are answers too."""
+        """The line that `gmmrec predict --format jsonl` prints. `no_speech` and `too_short` are answers too.
+
+        A call with a person on each channel has the status `several_speakers`, and their lines in `speakers`.
+        """
         return await answer(service.predict, request, name)
 
     @app.post("/segment", response_model=list[Segment], **_TAKES_AUDIO)

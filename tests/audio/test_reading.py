@@ -253,3 +253,11 @@ def test_lying_headers_under_a_cap_on_memory(tmp_path):
     assert done.returncode == 0, done.stderr
     for line, (name, (_, wanted)) in zip(done.stdout.splitlines(), cases.items(), strict=True):
         assert wanted in line, name
+
+
+@pytest.mark.parametrize("level", [0.02, 0.002])
+def test_narrow_band_audio_is_noticed_however_quiet(level):
+    noise, warnings = np.random.default_rng(0).normal(0, level, 16000), []
+    read(encode(noise, rate=16000), 16000)
+    read(encode(read(Waveform(noise, 8000), 16000, []), rate=16000), 16000, warnings)
+    assert "narrow-band" in warnings[0]

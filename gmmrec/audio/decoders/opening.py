@@ -6,7 +6,8 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from gmmrec.audio.decoders.arrays import decode_array
 from gmmrec.audio.decoders.decoded import Decoded
 from gmmrec.audio.decoders.headers import wav_header
+from gmmrec.audio.resampling import resample_blocks
 from gmmrec.audio.sources import Command, Encoded, Recording, Source, Waveform
 from gmmrec.errors import AudioError
 
@@ -45,7 +47,12 @@ def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], he
     headerless = source.headerless if isinstance(source, Recording) else None
     if not headerless and (decoded := _plain_wav(head)):
         return decoded
-    return _decode_file(file, head, headerless or implied_coding(source, head), warn, held)
+    if not (headerless := headerless or implied_coding(source, head)):
+        from gmmrec.audio.decoders.joins import find_parts
+
+        if parts := find_parts(file, head):
+            return _decode_parts(file, parts, warn, held)
+    return _decode_file(file, head, headerless, warn, held)
 
 
 def _open(path: str, held: contextlib.ExitStack) -> tuple[IO[bytes], bytes]:
@@ -72,6 +79,8 @@ def _plain_wav(head: bytes) -> Decoded | None:
     """A short mono 16-bit WAV file, the bulk of most corpora, is already here whole and needs no library."""
     wav = wav_header(head)
     if not (wav and wav.is_mono_pcm16 and wav.rate and wav.size and wav.start + wav.size <= len(head)):
+        return None
+    if len(head) == _HEAD_BYTES or head.find(b"RIFF", wav.start + wav.size) >= 0:  # Another file may be joined to it.
         return None
     samples = np.frombuffer(head, "<i2", wav.size // 2, wav.start) * _PCM16_STEP
     return Decoded(wav.rate, 1, len(samples) / wav.rate, iter([samples[:, None]]), whole_numbers=True)
@@ -105,3 +114,36 @@ def _decode_file(
         file.seek(0)
         file = _on_disk(file, held)
     return held.enter_context(decode_with_ffmpeg(file, container, warn))
+
+
+def _decode_parts(
+    file: IO[bytes], parts: list[tuple[int, int]], warn: Callable[[str], None], held: contextlib.ExitStack
+) -> Decoded:
+    """Joined files as one, at the highest rate and with the most channels of any."""
+
+    def each_part(warn: Callable[[str], None]) -> Generator[Decoded, None, None]:
+        for number, (start, end) in enumerate(parts, 1):
+            file.seek(start)
+            data, place = file.read(end - start), f"part {number} of {len(parts)}"
+            with contextlib.ExitStack() as opened:
+                try:
+                    yield _decode_file(io.BytesIO(data), data[:_HEAD_BYTES], None, partial(_say, warn, place), opened)
+                except AudioError as error:  # A recorder that is stopped may leave just the start of a header.
+                    warn(f"{place} is left out: {error}")
+
+    layouts = [(part.rate, part.channels, part.seconds) for part in each_part(lambda message: None)]
+    if not layouts:
+        raise AudioError(f"none of its {len(parts)} parts is readable as audio")
+    rates, counts, lengths = zip(*layouts, strict=True)
+
+    def blocks() -> Iterator[np.ndarray]:
+        for part in held.enter_context(contextlib.closing(each_part(warn))):
+            for block in resample_blocks(part.blocks, part.rate, max(rates), part.channels):
+                if len(block):
+                    yield block[:, np.arange(max(counts)) % part.channels]
+
+    return Decoded(max(rates), max(counts), sum(lengths) if all(lengths) else None, blocks())
+
+
+def _say(warn: Callable[[str], None], place: str, message: str) -> None:
+    warn(f"{place}: {message}")

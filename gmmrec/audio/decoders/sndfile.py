@@ -12,6 +12,7 @@ import soundfile
 
 from gmmrec.audio.decoders.decoded import Decoded, block_frames
 from gmmrec.audio.decoders.headers import mp3_states_length, tag_size, wav_header
+from gmmrec.audio.decoders.mp3 import quietly
 from gmmrec.errors import AudioError
 
 CODINGS = {
@@ -99,11 +100,12 @@ def decode_with_libsndfile(
 def _open(file: Any, **layout: Any) -> soundfile.SoundFile:
     file.seek(0)
     try:
-        if isinstance(file, _Mended | io.BytesIO):
+        if not isinstance(file, _Mended | io.BytesIO):
+            # libsndfile reads a descriptor without the GIL. It gets a copy, since it closes it when it fails.
+            os.lseek(file.fileno(), 0, os.SEEK_SET)
+            file = os.dup(file.fileno())
+        with quietly():
             return _Sequential(file, **layout)
-        # libsndfile reads a descriptor without the GIL. It gets a copy, since it closes it when it fails.
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
-        return _Sequential(os.dup(file.fileno()), **layout)
     except soundfile.LibsndfileError as error:
         raise UnknownFormat(f"not readable as audio: {error.error_string.rstrip('.')}") from None
 
@@ -131,7 +133,8 @@ def _blocks(sound: soundfile.SoundFile, states_length: bool, warn: Callable[[str
     while done < sound.frames and not broken:
         block = np.empty((min(size, sound.frames - done), sound.channels), np.float32)
         try:
-            block = sound.read(out=block)
+            with quietly():
+                block = sound.read(out=block)
         except soundfile.LibsndfileError as error:
             block, broken = block[: _frames_read(sound) - done], True
             if not done + len(block):

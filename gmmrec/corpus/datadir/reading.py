@@ -1,14 +1,15 @@
 """Reading Kaldi data directories."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from gmmrec.audio.sources import Command, Recording
 from gmmrec.corpus.datadir.pipes import parse_entry
+from gmmrec.corpus.datadir.roots import choose_root, paths_in_command, run_from
 from gmmrec.corpus.paths import PathFinder
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, raise_problems
@@ -69,15 +70,15 @@ class DataDirectory:
         return str(self.path)
 
     def where(self, utterance: Utterance) -> str:
-        return (self._index if utterance.id in self._index.lines else self.features).where(utterance.id)
+        key = utterance.as_listed().id if utterance.side else utterance.id
+        return (self.features if key in self.features.lines and key not in self._index.lines else self._index).where(
+            key
+        )
 
     def read(self, problems: list[str]) -> list[Utterance]:
-        home = self.path.absolute()
-        # Kaldi's own paths start at the recipe's folder, two above data/train.
-        finder = PathFinder([Path.cwd(), home, *Path(os.path.normpath(home)).parents[:2]])
         self.recordings, self.features = self._list("wav.scp", problems), self._list("feats.scp", problems)
-        sources = dict(_sources(self.recordings, finder, problems, self.missing))
-        features = dict(feature_entries(self.features, finder, problems))
+        sources = dict(_sources(self.recordings, problems, self.missing))
+        features = dict(feature_entries(self.features, problems))
         segmented = bool(self.recordings.values) and (self.path / "segments").is_file()
         self._index = self._list("segments", problems) if segmented else self.recordings
         index, (speakers, place) = self._index.values, self._speakers(problems)
@@ -171,36 +172,40 @@ class DataDirectory:
         return speakers, lambda key: forward.where(key) if key in forward.lines else inverse.where(speakers[key])
 
 
-def _sources(
-    entries: KeyedList, finder: PathFinder, problems: list[str], missing: set[str]
-) -> Iterator[tuple[str, Recording | Command]]:
-    for key, text in entries.values.items():
-        if isinstance(given := parse_entry(text), Command):
-            yield key, given
-        elif not text:
+def _sources(entries: KeyedList, problems: list[str], missing: set[str]) -> Iterator[tuple[str, Recording | Command]]:
+    sources = list(map(parse_entry, entries.values.values()))
+    paths = (paths_in_command(each.text) if isinstance(each, Command) else [each.path] for each in sources)
+    finder = PathFinder(choose_root(Path(entries.path), chain.from_iterable(paths)))
+    for key, given in zip(entries.values, sources, strict=True):
+        if isinstance(given, Command):
+            yield key, replace(given, text=run_from(finder.root, given.text))
+        elif not given.path:
             problems.append(f"{entries.where(key)}: {key} has no audio path")
         else:
             try:
                 if not (path := finder.find(given.path)):
                     missing.add(key)
-                yield key, Recording(path or given.path, given.channel, given.headerless)
+                yield key, Recording(path or finder.anchor(given.path), given.channel, given.headerless)
             except ValueError as error:
                 problems.append(f"{entries.where(key)}: {error}")
 
 
-def feature_entries(entries: KeyedList, finder: PathFinder, problems: list[str]) -> Iterator[tuple[str, str]]:
-    """The lines of a feats.scp, with their archives found."""
+def feature_entries(entries: KeyedList, problems: list[str], depth: int | None = 2) -> Iterator[tuple[str, str]]:
+    """The lines of a feats.scp, with their archives found up to `depth` folders above it."""
+    matches = filter(None, map(FEATURES_ENTRY.fullmatch, entries.values.values()))
+    paths = (paths_in_command(match[0]) if match[0].endswith("|") else [match[1]] for match in matches)
+    finder = PathFinder(choose_root(Path(entries.path), dict.fromkeys(chain.from_iterable(paths)), depth))
     archives: dict[str, str] = {}
     for key, text in entries.values.items():
         if text.endswith("|"):
-            yield key, text
+            yield key, run_from(finder.root, text)
         elif not (match := FEATURES_ENTRY.fullmatch(text)):
             problems.append(f"{entries.where(key)}: {key} has no path to its features")
         else:
             path, place = match.groups()
             try:
                 if path not in archives:
-                    archives[path] = finder.find(path) or path
+                    archives[path] = finder.find(path) or finder.anchor(path)
                 yield key, archives[path] + place
             except ValueError as error:
                 problems.append(f"{entries.where(key)}: {error}")

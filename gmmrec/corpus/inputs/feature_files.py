@@ -7,7 +7,7 @@ from typing import Any
 
 from gmmrec.corpus.datadir.reading import feature_entries, is_data_directory
 from gmmrec.corpus.inputs.htk_scripts import holds_parameters, read_script, script_finder
-from gmmrec.corpus.paths import AUDIO_SUFFIXES, PathFinder, all_files
+from gmmrec.corpus.paths import AUDIO_SUFFIXES, all_files
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, raise_problems
 from gmmrec.formats.kaldi.lists import read_list
@@ -60,8 +60,7 @@ def _archive(name: str) -> list[Utterance]:
 def _script(path: Path) -> list[Utterance]:
     if path.name == "wav.scp":
         raise DataError(f"{path}: give its folder, which is a data directory")
-    finder = script_finder(path)
-    if not _is_kaldi_script(path, finder):
+    if not _is_kaldi_script(path):
         return [utterance for utterance, _ in read_script(path)]
     problems: list[str] = []
     entries = read_list(path, problems)
@@ -69,12 +68,12 @@ def _script(path: Path) -> list[Utterance]:
         raise DataError(
             f"{path}: ids with audio belong in a data directory: name the list wav.scp, and give its folder"
         )
-    utterances = [_utterance(key, entry) for key, entry in feature_entries(entries, finder, problems)]
+    utterances = [_utterance(key, entry) for key, entry in feature_entries(entries, problems, depth=None)]
     raise_problems(problems)
     return utterances
 
 
-def _is_kaldi_script(path: Path, finder: PathFinder) -> bool:
+def _is_kaldi_script(path: Path) -> bool:
     """A line of Kaldi's starts with an id, one of HTK's with a file."""
     line = next(numbered_lines(path), (0, ""))[1]
     first, *rest = line.split() or [""]
@@ -82,6 +81,7 @@ def _is_kaldi_script(path: Path, finder: PathFinder) -> bool:
         return False
     if path.name == "feats.scp" or ENTRY_ENDING.search(line):
         return True
+    finder = script_finder(path)
     try:
         return not (finder.find(line) or "/" in first or "\\" in first or Path(first).suffix.lower() in AUDIO_SUFFIXES)
     except ValueError:  # Several files fit, which HTK's reader reports.

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from gmmrec.audio.sources import Recording
+from gmmrec.corpus.datadir.roots import choose_root
 from gmmrec.corpus.paths import AUDIO_SUFFIXES, PathFinder
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import raise_problems
@@ -29,8 +30,12 @@ def holds_parameters(path: str) -> bool:
 
 
 def script_finder(script: Path) -> PathFinder:
-    """Both toolkits' paths start where their tools were run, which is usually here or above the script."""
-    return PathFinder([Path.cwd(), *Path(os.path.normpath(script.absolute())).parents])
+    """Both toolkits' paths start where their tools were run, which is usually above the script, or here."""
+    paths = []
+    for _, line in numbered_lines(script):
+        first = next((unquote(word) if word[0] in "\"'" else word for word in _WORD.findall(line)), "")
+        paths += {line: None, _RANGE.sub("", first).rpartition("=")[2]: None}
+    return PathFinder(choose_root(script, paths, depth=None))
 
 
 def read_script(path: Path) -> list[tuple[Utterance, str]]:

@@ -51,8 +51,8 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
     for number, item in enumerate(_with_feature_files(list(inputs))):
         if isinstance(item, Utterance):
             utterances.append(item)
-        elif isinstance(item, Encoded):
-            add(item.name, item)
+        elif isinstance(item, Source):
+            add(str(item), item)
         elif isinstance(item, bytes | bytearray):
             add(str(number), Encoded(bytes(item)))
         elif hasattr(item, "read"):

@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 import gmmrec
 from gmmrec.audio.noise import AddedNoise
-from gmmrec.corpus.inputs.resolving import Channel, select_sources
+from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.errors import GmmrecError, UsageError
@@ -31,6 +31,7 @@ from gmmrec.evaluation.benchmark.text import benchmark_text, noise_name, write_r
 from gmmrec.evaluation.predictions import Row
 from gmmrec.evaluation.stages import Stages
 from gmmrec.evaluation.summary import Evaluation
+from gmmrec.features.channels.selection import select_voices
 from gmmrec.runtime.keywords import public
 from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike, Paths
@@ -109,7 +110,7 @@ def benchmark(
         raise UsageError(f"plots are saved in an output folder, as pdf, png or svg; got {plots!r} and {output}")
     conditions = noise_conditions(several(snrs), several(noise))
     corpora = Corpora.read(data, dev, test, folds, leave_one_out)
-    corpora = corpora.changed(lambda utterances: select_sources(utterances, channel, use_feats, options))
+    corpora = corpora.changed(lambda utterances: select_voices(utterances, channel, use_feats, options))
     entrants = [Entrant.parse(text, settings or {}, joined(corpora.train), options) for text in several(systems)]
     field: list[Entrant | Fused] = [*entrants, *(Fused.parse(text, entrants) for text in several(fuse))]
     names = [system.name for system in field]

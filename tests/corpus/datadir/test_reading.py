@@ -59,13 +59,6 @@ def test_lists_as_people_save_them(corpus, change, tmp_path):
     assert (found.classes.tolist(), found.ages.tolist()) == ([1, 1, 2], [27.5, 27.5, 61])
 
 
-def test_a_relative_path_is_tried_from_the_working_directory_the_data_and_above(put, tmp_path):
-    put({"r/c/data/wav.scp": "u x.wav"})
-    for home in ("r/x.wav", "r/c/x.wav", "r/c/data/x.wav", "x.wav"):
-        put({home: 0.1})
-        assert read_data("r/c/data")[0].audio.path == str(tmp_path / home)
-
-
 def test_a_name_that_fits_two_files_is_refused(put):
     put({"d/wav.scp": "u x", "x.wav": 0.1, "x.flac": b""})
     with pytest.raises(DataError, match=r"wav.scp:1: x could be x.flac or x.wav"):
