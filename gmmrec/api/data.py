@@ -76,7 +76,7 @@ def as_inputs(inputs: Any, rate: int | None) -> list[Utterance]:
 def sources_for(
     model: Model, utterances: list[Utterance], channel: Channel, use_feats: bool, runtime: Runtime
 ) -> list[Utterance]:
-    """`select_sources`, refusing what the model cannot be given."""
+    """`select_voices`, refusing what the model cannot be given."""
     if channel is not None and not model.recogniser.front_end.reads_audio:
         raise UsageError("this model takes ready-made features, which have no channels to choose from")
     selected = select_voices(utterances, channel, use_feats, runtime)

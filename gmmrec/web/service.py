@@ -14,7 +14,8 @@ from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.evaluation.meanings import meaning
-from gmmrec.inference.prediction import predict_utterances
+from gmmrec.features.channels.selection import select_voices
+from gmmrec.inference.prediction import Prediction, join_channels, predict_utterances
 from gmmrec.inference.scoring import ERROR
 from gmmrec.inference.segmentation import Segmentation, segment
 from gmmrec.model.assumed_rate import REMEDY, has_assumed_rate
@@ -59,7 +60,7 @@ class Service:
 
     def predict(self, upload: Encoded) -> dict[str, Any]:
         self._measure(upload)
-        return self._prediction(upload)
+        return next(join_channels(self._predictions(upload))).as_json()
 
     def segment(self, upload: Encoded) -> list[dict[str, Any]]:
         self._measure(upload)
@@ -69,13 +70,14 @@ class Service:
         """All that the page shows. `answers` has a line of `predict` for the recording, or for each of its channels."""
         warnings: list[str] = []
         seconds = self._measure(upload, warnings.append)
-        analysis = {"answers": [self._prediction(upload)], "seconds": seconds, "warnings": warnings}
+        answers = [answer.as_json() for answer in self._predictions(upload)]
+        analysis = {"answers": answers, "seconds": seconds, "warnings": warnings}
         if seconds:
             analysis["picture"] = draw_picture(upload, seconds)
         if seconds > timeline_from and self.model.task.groups:
             found, by_gender = self._segmentation(upload), self.model.task.knows_gender
             analysis["timeline"] = lanes(found, by_gender)
-            warnings += [MIXED] if by_gender and mixes_genders(found) else []
+            warnings += [MIXED] if by_gender and any(map(mixes_genders, found.channels.values())) else []
         return analysis
 
     def as_wav(self, upload: Encoded) -> bytes:
@@ -97,12 +99,13 @@ class Service:
         reader = Reader(self.model.recogniser.front_end.rate, warn or _ignore, max_seconds=self.limits.seconds)
         return sum(map(len, reader.blocks(upload))) / reader.rate
 
-    def _prediction(self, upload: Encoded) -> dict[str, Any]:
+    def _predictions(self, upload: Encoded) -> list[Prediction]:
         runtime = Runtime(jobs=1, cache=False, device=self.device)
-        (prediction,) = predict_utterances(self.model, [Utterance(upload.name, upload.name, upload)], runtime)
-        if prediction.status == ERROR:
-            raise AudioError(prediction.message)
-        return prediction.as_json()
+        voices = select_voices([Utterance(upload.name, upload.name, upload)], None, False, runtime)
+        predictions = list(predict_utterances(self.model, voices, runtime))
+        if predictions[0].status == ERROR:
+            raise AudioError(predictions[0].message)
+        return predictions
 
     def _segmentation(self, upload: Encoded) -> Segmentation:
         return segment(upload, self.model, jobs=1, device=self.device)

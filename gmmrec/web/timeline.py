@@ -12,6 +12,12 @@ _LEAST_SHARE, _LONG_TURN_SECONDS = 0.1, 8
 
 def lanes(found: Segmentation, by_gender: bool) -> list[dict[str, Any]]:
     """Each has its `turns`, and a `name`, a `gender` or both. The turns of different lanes may overlap."""
+    if len(channels := found.channels) > 1:
+        return [
+            lane | {"name": f"Channel {channel}" + (f", {lane['name']}" if "name" in lane else "")}
+            for channel, part in channels.items()
+            for lane in lanes(part, by_gender)
+        ]
     turns: dict[str, list[dict[str, float]]] = {label: [] for label in found.labels}
     for each in found:
         turns[each.label].append({"start": each.start, "end": each.end})

@@ -191,7 +191,9 @@ def test_the_description_covers_the_answers(client, clips, served_model):
     assert set(description["paths"]) == {"/predict", "/segment", "/model", "/health"}
     assert "multipart/form-data" in description["paths"]["/predict"]["post"]["requestBody"]["content"]
     answer = client.post("/predict", content=(clips / "woman.wav").read_bytes()).json()
-    assert {*answer, "message"} == set(description["components"]["schemas"]["Prediction"]["properties"])
+    assert {*answer, "message", "channel", "speakers"} == set(
+        description["components"]["schemas"]["Prediction"]["properties"]
+    )
     model = client.get("/model")
     assert model.json()["limits"] == {"bytes": 3_000_000, "seconds": 60}
     assert str(served_model.parent) not in model.text

@@ -17,6 +17,7 @@ _LEAST_SPEECH = 30
 _LEAST_LEAD = 12  # That a channel must lead the other for.
 _LONGEST_ECHO = 100
 _WORD_EDGE = 12  # Kept around a channel's own speech.
+_PAUSE = 80  # A shorter gap in it is left as it is.
 
 _SWING_DB = 17  # Crosstalk at -8.5 dB each way. Reverberation, compression and a talker who moves stay under it.
 _UNRELATED = 0.35  # The correlation of onsets, under which neither channel is a copy of the other.
@@ -87,7 +88,8 @@ def _leak(source: Track, track: Track) -> np.ndarray:
     gain = np.quantile((track.level - delayed(source.level, lag))[talking], 0.25) if talking.any() else -np.inf
     own = track.speech & (track.level > _OWN_DB + np.maximum(gain + reach(source.level, lag), track.background))
     lasting = _count_nearby(own, 2) > 2  # A click, or an onset that came early, is not a word.
-    leaked = (_count_nearby(lasting, _WORD_EDGE) == 0) & (_count_nearby(delayed(source.speech, lag), _WORD_EDGE) > 0)
+    pausing = _count_nearby(_count_nearby(lasting, _WORD_EDGE + _PAUSE // 2) == 0, _PAUSE // 2) > 0
+    leaked = pausing & (_count_nearby(delayed(source.speech, lag), _WORD_EDGE) > 0)
     heard = leaked & talking & track.speech
     if heard.sum() < max(_LEAST_SPEECH, _LEAKING_SHARE * talking.sum()):
         return np.zeros_like(leaked)

@@ -13,8 +13,8 @@ const MICROPHONE_ADVICE = "If you spoke, check the microphone.";
 
 /** One for each channel or person. Where a recording has several, each gets a `name`. */
 export function answersOf({ answers }) {
-  return answers.flatMap((answer, channel) => {
-    const place = answers.length > 1 ? `Channel ${channel + 1}` : "";
+  return answers.flatMap((answer, row) => {
+    const place = answers.length > 1 ? `Channel ${answer.channel ?? row + 1}` : "";
     if (!answer.speakers?.length) return [{ ...answer, name: place }];
     return answer.speakers.map((person, number) => ({
       id: `${answer.id}-speaker${number + 1}`,
