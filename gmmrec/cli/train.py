@@ -31,7 +31,13 @@ from gmmrec.systems.names import SYSTEMS
     "--dev", multiple=True, metavar="DATA", help="Other speakers, to choose the best iteration and calibrate on."
 )
 @output_option("MODEL", "The model file to write.", FILE)
-@click.option("--mixtures", type=int, metavar="N", help="Gaussians per class. [default: 20, or 30 for ages]")
+@click.option("--mixtures", type=int, metavar="N", help="Gaussians per state. [default: 20, or 30 for ages]")
+@click.option("--states", type=int, metavar="N", help="Emitting states in each class's HMM. [default: 1]")
+@click.option(
+    "--topology", type=click.Choice(["chain", "ergodic"]),
+    help="Each state leads to the next, or to all. [default: chain]",
+)  # fmt: skip
+@click.option("--prototype", type=FILE, help="An HTK prototype, whose states and transitions to start from.")
 @click.option("--passes", type=int, metavar="N", help="EM passes after each split. [default: until converged]")
 @click.option("--mmi", type=int, metavar="N", help="MMI iterations; 0 stops after ML. [default: 20]")
 @click.option(

@@ -50,7 +50,7 @@ def is_ordered(transitions: np.ndarray) -> bool:
 def accepts(transitions: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Whether some path takes just so many frames, for each of the `lengths`."""
     allowed = transitions > 0
-    reached, ends, seen = allowed[0], [], dict[bytes, int]()
+    reached, ends, seen = allowed[0], list[bool](), dict[bytes, int]()
     # After each frame, the states that a path may have come to. Those sets soon repeat, mostly with a period of 1.
     while reached.tobytes() not in seen and len(ends) <= lengths.max(initial=0):
         seen[reached.tobytes()] = len(ends)

@@ -48,7 +48,7 @@ def to_hmmlearn(model: Model) -> dict[str, Any]:
 
     hmms = {}
     for label, ours in zip(model.task.labels, gmm_recogniser(model).hmms, strict=True):
-        size = max(np.count_nonzero(gmm.weights) for gmm in ours.states)
+        size = max(int(np.count_nonzero(gmm.weights)) for gmm in ours.states)
         gmms = [_padded(live_components(gmm), size) for gmm in ours.states]
         hmm = GMMHMM(n_components=len(gmms), n_mix=size, covariance_type="diag", init_params="")
         inner = ours.transitions[1:-1, 1:-1]
