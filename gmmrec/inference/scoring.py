@@ -30,11 +30,12 @@ class Scored:
 
     def statuses(self, recogniser: Recogniser) -> list[str]:
         """Whether each entry gets an answer. Ready-made features have no voice activity detection, so they do."""
-        found, least = self.inventory, recogniser.least_speech_seconds
+        found, least = self.inventory, recogniser.speech_gate.least_seconds
         conditions = [np.isin(np.arange(len(self.numbers)), list(found.failures))]
+        conditions += [(found.frames > 0) & ~recogniser.accepts(found.frames)]
         conditions += [np.isnan(found.speech_seconds) & (found.frames > 0), found.seconds < least]
         conditions += [found.speech_seconds == 0, (found.speech_seconds < least) | (found.frames == 0)]
-        return np.select(conditions, [ERROR, OK, TOO_SHORT, NO_SPEECH, TOO_SHORT], OK).tolist()
+        return np.select(conditions, [ERROR, TOO_SHORT, OK, TOO_SHORT, NO_SPEECH, TOO_SHORT], OK).tolist()
 
 
 class EvidencePooler:
@@ -50,7 +51,7 @@ class EvidencePooler:
 
     def add(self, scored: Scored, evidence: np.ndarray) -> Scored:
         found, pools = scored.inventory, self._pools[scored.numbers]
-        counted = found.frames > 0
+        counted = self._recogniser.accepts(found.frames)
         if self._answered_only:  # Noise or music in one file must not sway the speaker's answer.
             counted &= found.speech_seconds != 0
         readable = ~np.isin(np.arange(len(pools)), list(found.failures))
@@ -79,7 +80,7 @@ def score(
     """For each shard in turn, its utterances scored, and their evidence (N, K)."""
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
-    extraction = Extraction(recogniser.front_end, runtime.local(), detect_speech=True)
+    extraction = Extraction(recogniser.front_end, runtime.local(), detect_speech=True, cue=recogniser.speech_gate.cue)
     if runtime.scheduler is None:
         recogniser.front_end.prepare(runtime)
     results = shards.map(partial(_score_shard, recogniser, extraction))

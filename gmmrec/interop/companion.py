@@ -11,6 +11,7 @@ import numpy as np
 from gmmrec.corpus.task import Task
 from gmmrec.errors import ModelError
 from gmmrec.features.extractor import Extractor
+from gmmrec.features.speech_gate import SpeechGate
 from gmmrec.gmm.model import Hmm
 from gmmrec.interop.mixtures import ClassModel, Offsets, states_of
 from gmmrec.model.calibration import ClassCalibration
@@ -38,12 +39,14 @@ class Companion:
     provenance: Provenance
     # Of HMMs with several states: the transitions before the prior went into them. `offsets` has that prior.
     transitions: dict[str, np.ndarray] = field(default_factory=dict)
+    fitted_gate: SpeechGate | None = None
 
     def save(self, folder: Path) -> None:
         write_archive(folder / COMPANION, to_tree(self))
 
     def restore(self, model: Model, mixtures: Mapping[str, ClassModel]) -> Model:
         """Calibration holds only for the mixtures and the front end that it was fitted on."""
+        model = replace(model, recogniser=replace(model.recogniser, fitted_gate=self.fitted_gate))
         if fingerprint(mixtures) != self.fingerprint or model.recogniser.front_end != self.front_end:
             logger.warning(
                 "the mixtures or the front end changed since the export, so probabilities are not calibrated"

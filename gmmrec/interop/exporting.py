@@ -62,6 +62,7 @@ def export_model(model: Model | PathLike, folder: PathLike, to: str) -> None:
     Companion(
         tuple(export.mixtures), export.offsets, fingerprint(written), model.task, recogniser.front_end,
         recogniser.scale, model.calibration, model.group_ages, model.provenance, untilted,
+        recogniser.fitted_gate,
     ).save(folder)  # fmt: skip
     for line in advice:
         logger.info("%s", line)

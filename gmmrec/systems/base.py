@@ -9,6 +9,7 @@ import numpy as np
 from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.features.extractor import Extractor
+from gmmrec.features.speech_gate import SpeechGate
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.storage.records import Family
 from gmmrec.systems.names import SYSTEMS
@@ -26,7 +27,14 @@ class Trained:
     calibrated_on: str | None = None  # From a recogniser that has calibrated its own scores: on whom.
 
 
-class Recogniser(Family):
+@dataclass(frozen=True)
+class _Gated(Family):
+    """The one field that every recogniser inherits. Training sets it where the usual gate would refuse the data."""
+
+    fitted_gate: SpeechGate | None = field(default=None, kw_only=True)
+
+
+class Recogniser(_Gated):
     """A trained system: a frozen dataclass of arrays, numbers and other dataclasses, which is all a model file holds.
 
     Scoring has two steps. `evidence` turns frames into a vector that adds up over the pieces of a recording and the
@@ -55,9 +63,17 @@ class Recogniser(Family):
         """(years,) the ages that its distributions over age assume, if it gives any."""
         return None
 
+    @property
+    def speech_gate(self) -> SpeechGate:
+        return self.fitted_gate or SpeechGate("speech", self.least_speech_seconds)
+
     def hints(self, utterances: Sequence[Utterance]) -> np.ndarray:
         """(N,) a number from each utterance's lists, such as its vowel; 0 for none. `evidence` gets it as the label."""
         return np.zeros(len(utterances), np.int64)
+
+    def accepts(self, frames: np.ndarray) -> np.ndarray:
+        """Whether it can score an utterance of so many frames, for each count."""
+        return frames > 0
 
     def evidence(self, batch: Batch) -> np.ndarray:
         """(R, K), one row per span. It is called from several threads at once."""

@@ -28,6 +28,7 @@ from gmmrec.runtime.storage.checkpoint import Checkpoint
 from gmmrec.runtime.storage.records import to_tree
 from gmmrec.systems.base import Recogniser
 from gmmrec.systems.examples import Examples, TrainingJob, in_task
+from gmmrec.training.gating import with_fitted_gate
 from gmmrec.training.holding_out import held_out_scores
 
 _YEAR_BANDS = ((1, 9), (10, 15), (16, 24), (25, 34), (35, 49), (50, 64), (65, 120))
@@ -97,7 +98,7 @@ def train_model(
         settings={"priors": priors, **to_tree(flatten(settings))},
         log=trained.log,
     )
-    model = Model(task, trained.recogniser, provenance=provenance)
+    model = Model(task, with_fitted_gate(trained.recogniser, train), provenance=provenance)
     return _calibrate(model, train.targets[train.used], held_out) if held_out else model
 
 

@@ -16,6 +16,7 @@ from gmmrec.audio.sources import Command, Recording, Source, digest
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError
 from gmmrec.features.extractor import Extractor, Signal
+from gmmrec.features.speech_gate import Cue, cue_seconds
 from gmmrec.features.store.cache import FeatureCache
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
@@ -112,6 +113,7 @@ class Extraction:
     runtime: Runtime
     detect_speech: bool = False  # Whether to measure the seconds of speech.
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
+    cue: Cue = "speech"  # What counts towards the seconds of speech.
 
     @property
     def _detects_speech(self) -> bool:
@@ -144,7 +146,13 @@ class Extraction:
                 (identity, utterance.start, utterance.end, utterance.effect and (utterance.effect, utterance.id))
             )
         return digest(
-            gmmrec.__version__, self.extractor.revision, self.extractor, self._detects_speech, self.whole, parts
+            gmmrec.__version__,
+            self.extractor.revision,
+            self.extractor,
+            self._detects_speech,
+            self.whole,
+            parts,
+            self.cue,
         )
 
     def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
@@ -161,7 +169,7 @@ class Extraction:
         def drain() -> None:
             notes.seconds.extend(len(signal.samples) / signal.rate for signal in waiting)
             notes.speech_seconds.extend(
-                float(each.voice.speech_seconds) if self._detects_speech else np.nan for each in waiting
+                cue_seconds(each, self.cue) if self._detects_speech else np.nan for each in waiting
             )
             matrices.extend(self.extractor.frames(waiting, self.runtime) if waiting else [])
             waiting.clear()

@@ -67,7 +67,7 @@ def from_tree(kind: Any, tree: Any) -> Any:
         kinds = parts if origin is tuple and ... not in parts else parts[:1] * len(tree)
         return origin(from_tree(part, item) for part, item in zip(kinds, tree, strict=True))
     if origin is None and isinstance(tree, dict) and (dataclasses.is_dataclass(kind) or issubclass(kind, Family)):
-        concrete: Any = kind if dataclasses.is_dataclass(kind) else kind.member(tree["type"])
+        concrete: Any = kind.member(tree["type"]) if "members" in vars(kind) else kind
         if hasattr(concrete, "upgrade"):  # It turns what an earlier format stored into today's fields.
             tree = concrete.upgrade(tree)
         fields, names = field_types(concrete), {key: name for name, key in _stored_names(concrete).items()}
