@@ -9,6 +9,8 @@ from .api.evaluation import noise_sweep as noise_sweep
 from .api.importing import from_hmmlearn as from_hmmlearn
 from .api.importing import from_sklearn as from_sklearn
 from .api.importing import import_model as import_model
+from .api.measurement import measure as measure
+from .api.measurement import speaker_vectors as speaker_vectors
 from .api.model import Model as Model
 from .api.model import load as load
 from .api.prediction import iter_predict as iter_predict

@@ -45,7 +45,7 @@ CUE_NAMES = (
 _PITCH_BINS, _PITCH_STEP = 44, math.log(2) / 12  # Semitones from the lowest pitch up.
 SUM_COUNT = len(_COUNTS) + 2 * len(_AVERAGED) + _PITCH_BINS
 
-PAUSE_DB = 25.0  # Anything this far under the speech around it is silence, whatever the microphone's noise.
+_PAUSE_DB = 25.0  # Anything this far under the speech around it is silence, whatever the microphone's noise.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 15, 200  # Frames. A longer gap lies between two stretches of talk.
 _SYLLABLE_DIP = 10 ** (3 / 10)
 _LARGEST_STEP = 0.1  # In log F0 between frames; more is a break or an octave error.
@@ -124,7 +124,7 @@ def track_sums(tracks: np.ndarray) -> np.ndarray:
     # Logarithms keep a few broken cycles from ruling the means.
     values = np.array([log_f0, strength, np.log(jitter + 1e-3), np.log(shimmer + 0.03), harmonicity, slope], np.float64)
     semitones = ((log_f0 - math.log(LOWEST_HZ)) / _PITCH_STEP).astype(np.intp)
-    sounding = speech & (decibels_under_peak(power) < PAUSE_DB)
+    sounding = speech & (decibels_under_peak(power) < _PAUSE_DB)
     counts = len(voiced), *_melody(f0, voiced), *rhythm(power, f0, sounding, _SHORTEST_PAUSE, _LONGEST_PAUSE)
     histogram = np.bincount(semitones, minlength=_PITCH_BINS)
     return np.concatenate([counts, values.sum(axis=1), (values * values).sum(axis=1), histogram])

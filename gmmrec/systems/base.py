@@ -44,6 +44,7 @@ class Recogniser(_Gated):
     members: ClassVar[dict[str, str]] = SYSTEMS
     Settings: ClassVar[Any]  # A frozen dataclass with defaults for all its fields, one of them `front_end`.
     regresses: ClassVar[bool] = False  # Whether it gives years itself. If not, `--task age` gets age groups.
+    has_vectors: ClassVar[bool] = False  # Whether it has `speaker_vectors`, for `measure --vectors`.
     least_speech_seconds: ClassVar[float] = 0.3
     hint_lists: ClassVar[tuple[str, ...]] = ()  # Labels that it reads beside the task's, where the data has them.
 
@@ -81,6 +82,10 @@ class Recogniser(_Gated):
 
     def decide(self, evidence: np.ndarray) -> Scores:
         """From (N, K) sums, each of at least one span."""
+        raise NotImplementedError
+
+    def speaker_vectors(self, evidence: np.ndarray) -> np.ndarray:
+        """(N, D) a description of each voice, from sums as `decide` takes. Only where `has_vectors`."""
         raise NotImplementedError
 
     def describe(self) -> str:

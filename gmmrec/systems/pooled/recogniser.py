@@ -14,12 +14,17 @@ _DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
 
 class PooledRecogniser(Recogniser):
     regresses: ClassVar[bool] = True
+    has_vectors: ClassVar[bool] = True
 
     backend: Backend
 
     def vectors(self, evidence: np.ndarray) -> Vectors:
         """The back end's input, from (N, K) sums."""
         raise NotImplementedError
+
+    def speaker_vectors(self, evidence: np.ndarray) -> np.ndarray:
+        """The back end's input, unless a system has a more compact form."""
+        return self.vectors(evidence).joined()
 
     @property
     def class_count(self) -> int:

@@ -62,6 +62,11 @@ class UbmRecogniser(PooledRecogniser):
     def vectors(self, evidence: np.ndarray) -> Vectors:
         return self.background.vectors(evidence)
 
+    def speaker_vectors(self, evidence: np.ndarray) -> np.ndarray:
+        """The i-vectors."""
+        first = self.background.streams[0]
+        return self.background.variability.ivectors(*first.split(evidence[:, : first.width]))
+
     def describe(self) -> str:
         streams, rank = self.background.streams, self.background.variability.rank
         gaussians = sum(stream.gmm.size for stream in streams)

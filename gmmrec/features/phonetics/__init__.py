@@ -1,0 +1,1 @@
+"""The measures of `gmmrec measure`, as phoneticians define them."""
