@@ -32,6 +32,9 @@ class TrainingOptions(RuntimeOptions, total=False):
     """The commonest settings. None leaves one at the system's default."""
 
     mixtures: Annotated[int | None, None]
+    states: Annotated[int | None, None]
+    topology: Annotated[str | None, None]
+    prototype: Annotated[PathLike | None, None]
     passes: Annotated[int | None, None]
     mmi: Annotated[int | None, None]
     kind: Annotated[str | None, None]
@@ -60,6 +63,7 @@ def train(
     `speakers`, one for each recording, calibration is on people whom the system has not heard.
     `rate` is that of arrays of samples. Where there are none, it is the rate to analyse at.
     `config` is an HCopy config or Kaldi's mfcc.conf, as the front end. Ready-made features are taken to come from it.
+    `prototype` is an HTK prototype, which gives the gmm system its states and transitions.
     `settings` are the system's, which `gmmrec info --system NAME` lists.
     Raises DataError for unusable lists, labels or audio, and UsageError for a wrong setting.
     """
@@ -91,6 +95,8 @@ def train_with(
 
     learn, held = as_utterances(data), as_utterances(dev)
     learn, held = (select_voices(part, channel, use_feats, runtime) for part in (learn, held))
+    if "prototype" in settings:
+        settings = _with_prototype(settings, system)
     if not config:
         return with_methods(train_model(learn, task, system, held, priors, settings, runtime))
     from gmmrec.interop.configs import leaves_rate_open
@@ -108,6 +114,17 @@ def _require_no_slip(settings: dict[str, Any], system: str) -> None:
     for name in sorted(settings.keys() - own.keys() - known.keys()):
         if nearest_name(name, [*own, *known]) in own:
             require_known([name], [*dict.fromkeys([*own, *known])], "train")
+
+
+def _with_prototype(settings: dict[str, Any], system: str) -> dict[str, Any]:
+    """The model keeps the prototype's transitions as a setting, and nothing of its file."""
+    from gmmrec.interop.htk.mmf import read_prototype
+
+    others = dict(settings)
+    path = others.pop("prototype")
+    if system != "gmm":
+        raise UsageError(f"the system {system} has no states, so it takes no prototype")
+    return others | {"transitions": read_prototype(str(path)).tolist()}
 
 
 def _with_config(

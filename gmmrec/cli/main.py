@@ -18,7 +18,7 @@ from gmmrec.formats.tables import printable
 
 COMMANDS = (
     "demo", "predict", "segment", "measure", "train", "evaluate", "benchmark", "info",
-    "prepare", "validate", "split", "features", "export", "import", "serve", "cache",
+    "prepare", "validate", "split", "features", "export", "import", "align", "serve", "cache",
 )  # fmt: skip
 
 

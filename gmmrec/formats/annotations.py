@@ -25,15 +25,15 @@ def rttm_lines(turns: Iterable[Interval], recording: str) -> Iterator[str]:
         yield f"SPEAKER {field(recording)} {turn.channel or 1} {times} <NA> <NA> {field(turn.label)} <NA> <NA>"
 
 
-def textgrid_lines(intervals: Sequence[Interval], seconds: float) -> Iterator[str]:
-    """Praat's long text format, with an interval tier for each channel."""
+def textgrid_lines(intervals: Sequence[Interval], seconds: float, tier: str = "speaker") -> Iterator[str]:
+    """Praat's long text format, with an interval tier for each channel, or else one called `tier`."""
     channels = list(dict.fromkeys(interval.channel for interval in intervals))
     span = ["xmin = 0", f"xmax = {seconds}"]
     yield from ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span]
     yield from ["tiers? <exists>", f"size = {len(channels)}", "item []:"]
     for number, channel in enumerate(channels, 1):
         yield f"    item [{number}]:"
-        name = f"channel {channel}" if channel else "speaker"
+        name = f"channel {channel}" if channel else tier
         yield from _tier_lines(name, [interval for interval in intervals if interval.channel == channel], span)
 
 

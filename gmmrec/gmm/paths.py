@@ -44,16 +44,16 @@ class HmmScorer(Scorer):
         self.states = [slice(first, last) for first, last in pairwise(bounds.tolist())]  # Of each HMM.
         with np.errstate(divide="ignore"):
             self._logs = [np.log(hmm.transitions) for hmm in hmms]
+        self._loops, self._exits = np.array([logs[1, [1, -1]] for logs in self._logs]).T  # Of lone states.
         self._arcs = _pack(hmms, bounds) if bounds[-1] > len(hmms) else None
 
     def expectations(self, batch: Batch, slots: np.ndarray, slot_count: int) -> Expectations:
         """The E step, with span r added into slot slots[r]."""
         if self._arcs is None:
             log_likelihoods, sums = self.sums(batch, slots, slot_count)
-            loops, exits = np.array([logs[1, 1:] for logs in self._logs]).T
             spans, lengths = len(batch), batch.lengths
             counts = np.array([[0, spans, 0], [0, lengths.sum() - spans, spans], [0, 0, 0]], np.float64)
-            transitions = (lengths[:, None] - 1) * loops + exits
+            transitions = (lengths[:, None] - 1) * self._loops + self._exits
             return Expectations(log_likelihoods + transitions, sums, [counts] * len(self.states))
         scores, sums = np.zeros((len(batch), len(self.states))), np.zeros((slot_count, self.gaussians, self.width))
         counts = np.zeros_like(self._arcs.mantissas)

@@ -96,8 +96,10 @@ def _predictions(model: Model, scored: Scored, names: list[str]) -> Iterator[Pre
             yield Prediction(name, status, found.failures[place])
         elif status == NO_SPEECH:
             yield Prediction(name, status, f"no speech found in {found.seconds[place]:.1f} s of audio")
+        elif (frames := found.frames[place]) and not model.recogniser.accepts(np.array([frames]))[0]:
+            yield Prediction(name, status, f"no path through the model's states takes its {frames} frames")
         else:
-            least = model.recogniser.least_speech_seconds
+            least = model.recogniser.speech_gate.least_seconds
             heard = f"{speech:.2f} s of speech in {found.seconds[place]:.2f} s of audio"
             yield Prediction(name, status, f"too little usable speech: {heard}; this model needs at least {least:g} s")
 
