@@ -14,8 +14,8 @@ from gmmrec.backend.vectors import novelty
 from gmmrec.backend.weights import speaker_weights
 from gmmrec.corpus.targets import Targets
 
-_CHILD_UNDER = 16
-_ADULT_COVARIANCE = 0.7  # How much women's ageing says about men's.
+CHILD_UNDER = 16
+ADULT_COVARIANCE = 0.7  # How much women's ageing says about men's.
 _LENGTH_POWER = 1.5  # Among a speaker's vectors, those of much speech teach most about age.
 _USUAL_MISS = 8.0  # Years. A label that is about this vague counts half.
 
@@ -59,14 +59,14 @@ class AgeHead:
             )
 
         # A range is a censored age. It stands for its mean under the prior, and then under what the voice says.
-        ages, variances = _within(ranges, np.array([start.prior for start in starts])[stage])
+        ages, variances = ages_within(ranges, np.array([start.prior for start in starts])[stage])
         importance = speaker_weights(targets.speakers[training], design.seconds[training] ** _LENGTH_POWER) / ridge
-        related = np.maximum(np.eye(len(stages)), _ADULT_COVARIANCE * (stages == stages[:, None]))
+        related = np.maximum(np.eye(len(stages)), ADULT_COVARIANCE * (stages == stages[:, None]))
         solved = Ridge(design, importance / (1 + variances[training] / _USUAL_MISS**2), related[experts[training]])
         if not targets.exact.all():
             outputs = centres + solved.without_speakers((ages - centres[experts])[training, None])
             posteriors = _posteriors(calibrate(outputs, shares), stages, outputs, covariates[:count])
-            ages = _within(ranges, posteriors[experts, np.arange(count)])[0]
+            ages = ages_within(ranges, posteriors[experts, np.arange(count)])[0]
         wanted = (ages - centres[experts])[training, None]
         linear, outputs = solved.fit(wanted), centres + solved.trials(wanted)
         head = cls(
@@ -102,7 +102,7 @@ def _posteriors(
     )
 
 
-def _within(age_ranges: np.ndarray, distributions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ages_within(age_ranges: np.ndarray, distributions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance of each distribution (N, years) inside its range. An exact age stays as it is."""
     inside = normalised(possible_years(age_ranges) * (distributions + 1e-300))
     means = inside @ YEARS
@@ -115,7 +115,7 @@ def _plan_experts(design: Design, targets: Targets) -> tuple[np.ndarray, np.ndar
     def enough(*groups: np.ndarray) -> bool:
         return all(design.count_speakers(group) >= ENOUGH_SPEAKERS for group in groups)
 
-    children = targets.ages < _CHILD_UNDER
+    children = targets.ages < CHILD_UNDER
     children &= enough(children, ~children)
     by_gender = enough(~children & (targets.genders == 0), ~children & (targets.genders == 1))
     stages = np.array([0] * (1 + by_gender) + [1] * bool(children.any()))

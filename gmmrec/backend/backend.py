@@ -56,7 +56,9 @@ class Backend:
         return len(self.classes.linear.offsets) if self.classes else 0
 
     def scores(self, vectors: Vectors) -> Scores:
-        joined, seconds = self.scaling.apply(vectors.joined()), vectors.seconds.astype(np.float64)
+        return self.scores_of_scaled(self.scaling.apply(vectors.joined()), vectors.seconds.astype(np.float64))
+
+    def scores_of_scaled(self, joined: np.ndarray, seconds: np.ndarray) -> Scores:
         classes = cues = np.zeros((len(joined), 0))
         ages = distribution = None
         if self.ages:

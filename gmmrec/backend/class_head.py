@@ -47,16 +47,25 @@ class ClassHead:
         return head, head.log_probabilities(outputs, seconds, cues)
 
     def calibrated(
-        self, outputs: np.ndarray, seconds: np.ndarray, cues: np.ndarray, classes: np.ndarray, weights: np.ndarray
+        self,
+        outputs: np.ndarray,
+        seconds: np.ndarray,
+        cues: np.ndarray,
+        classes: np.ndarray,
+        weights: np.ndarray,
+        hold: float = 1.0,
     ) -> Self:
-        """With the gains and the mixing moved towards what fits these held-out outputs. A speaker weighs 1."""
+        """With the gains and the mixing moved towards what fits these held-out outputs. A speaker weighs 1.
+
+        With a `hold` above 1 they move less, as suits a head that was calibrated before.
+        """
         from scipy.optimize import minimize
 
         count = outputs.shape[1]
         wanted = smoothed_targets(classes, count, weights.sum())
         terms, shortness = np.column_stack([np.ones(len(cues)), cues]), duration_weight(seconds)[:, None]
         start = np.r_[self.gains, self.mixing.ravel()]
-        stiffness = np.where(np.arange(len(start)) < 2, 2.0, 1.0)
+        stiffness = hold * np.where(np.arange(len(start)) < 2, 2.0, 1.0)
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
             scaled = np.exp(values[0] + values[1] * shortness) * outputs

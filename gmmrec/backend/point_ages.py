@@ -38,9 +38,10 @@ class PointAgeHead:
     def __call__(self, vectors: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         """(N,) years."""
         gates = self.gate(vectors, seconds, np.empty((len(vectors), 0))) if self.gate else np.zeros((len(vectors), 1))
-        return self._blend(gates, self.experts(vectors), seconds)
+        return self.blend(gates, self.experts(vectors), seconds)
 
-    def _blend(self, gates: np.ndarray, outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    def blend(self, gates: np.ndarray, outputs: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """From the gate's log probabilities (N, E) and the experts' outputs (N, E)."""
         opinions = self.centres + (_correction_terms(outputs, seconds) * self.corrections).sum(axis=2)
         gates = gates + self.log_prior_offsets * (1 - duration_weight(seconds)[:, None])
         # The median of a mixture of distant experts lies near the likeliest one, hence a sharpened gate.
