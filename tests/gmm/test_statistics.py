@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GMMHMM
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from llvmlite import binding
@@ -60,10 +59,10 @@ def test_a_defunct_component_is_not_scored():
     assert Scorer([with_defunct]).log_likelihoods(batch)[0, 0] == pytest.approx(3 * norm.logpdf(50), rel=1e-6)
 
 
-def test_viterbi_equals_hmmlearn_with_the_transition_terms(random_gmm):
+def test_viterbi_equals_hmmlearn_with_the_transition_terms(random_gmm, needs):
     random = np.random.default_rng(2)
     gmm, frames = random_gmm(random, 6, 39), random.normal(size=(230, 39)).astype(np.float32)
-    oracle = GMMHMM(1, 6, covariance_type="diag")
+    oracle = needs("hmmlearn.hmm").GMMHMM(1, 6, covariance_type="diag")
     oracle.startprob_, oracle.transmat_ = np.ones(1), np.ones((1, 1))
     oracle.weights_, oracle.means_, oracle.covars_ = gmm.weights[None], gmm.means[None], gmm.variances[None]
     # hmmlearn's state never exits, so its path costs nothing.

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from gmmrec.api.data import are_genders
 from gmmrec.api.training import train
 from gmmrec.corpus.labels import parse_gender
-from gmmrec.errors import AudioError, DataError
+from gmmrec.errors import AudioError, UsageError
 from gmmrec.inference.prediction import Prediction
 from gmmrec.inference.scoring import ERROR, OK
 from gmmrec.interop.python.recordings import read_recordings
@@ -57,9 +57,9 @@ class _SystemEstimator(BaseEstimator):
         shared = {"channel", "use_feats", *RuntimeOptions.__optional_keys__}
         options = {"jobs": effective_n_jobs(self.n_jobs)} | {k: v for k, v in self._settings.items() if k in shared}
         utterances = read_recordings(X, rate=self.rate)
-        predictions = list(self.model_.iter_predict(utterances, **options))
-        if len(predictions) != len(utterances):
-            raise DataError("some samples hold a different person on each channel: choose one with channel=")
+        predictions = self.model_.predict(utterances, **options)
+        if not isinstance(predictions, list) or len(predictions) != len(utterances):
+            raise UsageError('a sample has one answer, so channel="each" cannot be used')
         unanswered = {row: prediction for row, prediction in enumerate(predictions) if prediction.status != OK}
         for row, prediction in unanswered.items():
             if prediction.status == ERROR:
@@ -77,7 +77,7 @@ class SpeechClassifier(ClassifierMixin, _SystemEstimator):
     """Any system, as a classifier of recordings. `settings` are the keywords of `gmmrec.train`, such as mixtures=8.
 
     X holds paths, utterances, tuples (samples, rate) or samples at `rate`, or is a DataFrame with a column of those.
-    A sample without enough speech gets `class_prior_`, and a warning. The trained `gmmrec.Model` is `model_`.
+    A sample with too little speech, or several speakers, gets `class_prior_` and a warning. `model_` is the Model.
     """
 
     def fit(self, X: Any, y: Any, speakers: Iterable[Any] | None = None) -> Self:
@@ -110,7 +110,7 @@ class SpeechClassifier(ClassifierMixin, _SystemEstimator):
 class AgeRegressor(RegressorMixin, _SystemEstimator):
     """Any system, as an estimator of age in years. X, `settings` and `model_` are as for `SpeechClassifier`.
 
-    A sample without enough speech gets the training speakers' median age, and a warning.
+    A sample without an answer gets the training speakers' median age, and a warning.
     """
 
     def __init__(self, system: str = "ubm", *, rate: int | None = None, n_jobs: int | None = None, **settings: Any):
@@ -124,6 +124,6 @@ class AgeRegressor(RegressorMixin, _SystemEstimator):
         return np.array([answer.age if answer else self.model_.provenance.baseline.age for answer in self._answers(X)])
 
     def predict_interval(self, X: Any) -> np.ndarray:
-        """(N, 2) the ends of each 90 % interval; NaN for a sample without enough speech."""
+        """(N, 2) the ends of each 90 % interval; NaN for a sample without an answer."""
         ends = [(answer.age_low, answer.age_high) if answer else (np.nan, np.nan) for answer in self._answers(X)]
         return np.array(ends).reshape(-1, 2)

@@ -4,7 +4,6 @@ import pickle
 
 import numpy as np
 import pytest
-from hmmlearn.hmm import GMMHMM
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.mixture import GaussianMixture
@@ -32,7 +31,8 @@ def corpus(voices):
     return utterances, [u.label("gender").text for u in utterances], [u.speaker for u in utterances]
 
 
-def test_both_libraries_give_hvites_scores(synthetic, frames):
+def test_both_libraries_give_hvites_scores(synthetic, frames, needs):
+    needs("hmmlearn")
     model = import_model(synthetic / "5_em5.mmf")
     hmms, mixtures, offsets = to_hmmlearn(model), to_sklearn(model), class_offsets(model)
     for entry in read_mlf(synthetic / "nbest.mlf"):
@@ -44,7 +44,8 @@ def test_both_libraries_give_hvites_scores(synthetic, frames):
 
 
 @pytest.mark.parametrize(("there", "back"), [(to_hmmlearn, from_hmmlearn), (to_sklearn, from_sklearn)])
-def test_round_trip(age_model, frames, there, back):
+def test_round_trip(age_model, frames, there, back, needs):
+    needs(there.__name__.removeprefix("to_"))
     model, batch = gmmrec.load(age_model), Batch.of(list(frames.values()))
     again = back(there(model), model.recogniser.front_end, "age25", class_offsets(model))
     assert again.task == model.task
@@ -54,11 +55,12 @@ def test_round_trip(age_model, frames, there, back):
 
 @pytest.mark.parametrize("covariance", ["diag", "spherical"])
 @pytest.mark.parametrize("library", ["sklearn", "hmmlearn"])
-def test_their_fitted_models_decide_the_same_here(synthetic, frames, library, covariance):
+def test_their_fitted_models_decide_the_same_here(synthetic, frames, library, covariance, needs):
     def fit(name):
         if library == "sklearn":
             return GaussianMixture(2, covariance_type=covariance, random_state=0).fit(frames[name])
-        return GMMHMM(n_mix=2, covariance_type=covariance, n_iter=2, random_state=0).fit(frames[name])
+        hmm = needs("hmmlearn.hmm").GMMHMM(n_mix=2, covariance_type=covariance, n_iter=2, random_state=0)
+        return hmm.fit(frames[name])
 
     fitted, matrix = {"f": fit("f1"), "m": fit("m1")}, frames["f2"]
     model = (from_sklearn if library == "sklearn" else from_hmmlearn)(fitted, gmmrec.FrontEnd())
@@ -68,13 +70,13 @@ def test_their_fitted_models_decide_the_same_here(synthetic, frames, library, co
     assert gmmrec.predict(synthetic / "m1.wav", model).gender == "m"
 
 
-def test_what_has_no_place_here_is_refused_by_name(frames):
+def test_what_has_no_place_here_is_refused_by_name(frames, needs):
     with pytest.raises(gmmrec.ModelError, match="covariance_type='full'"):
         from_sklearn({"f": GaussianMixture().fit(frames["f1"])})
     with pytest.raises(gmmrec.ModelError, match="fit it"):
         from_sklearn({"f": GaussianMixture()})
     with pytest.raises(gmmrec.ModelError, match="has no weights_"):
-        from_hmmlearn({"f": GMMHMM(3)})
+        from_hmmlearn({"f": needs("hmmlearn.hmm").GMMHMM(3)})
 
 
 def test_a_grid_search_over_a_pipeline_with_grouped_folds(corpus):
