@@ -1,7 +1,7 @@
 """`gmmrec.predict`, at once or as the answers come."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
@@ -11,7 +11,7 @@ from gmmrec.corpus.inputs.resolving import Channel, is_one_input
 from gmmrec.errors import UsageError
 from gmmrec.inference.prediction import Prediction, join_channels, predict_utterances
 from gmmrec.interop.python.recordings import is_table
-from gmmrec.model.model import Model, as_model
+from gmmrec.model.model import Model, as_model, checked_ages
 from gmmrec.runtime.keywords import arguments_of, public
 from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike
@@ -24,6 +24,7 @@ def iter_predict(
     *,
     rate: int | None = None,
     per_speaker: bool = False,
+    at_least: float | Iterable[float] = (),
     channel: Channel = None,
     use_feats: bool = False,
     **options: Unpack[RuntimeOptions],
@@ -35,8 +36,10 @@ def iter_predict(
     if isinstance(inputs, Model) or isinstance(model, Real):
         raise UsageError("the arguments are predict(audio, model, rate=HZ)")
     model, runtime = as_model(model), Runtime.of(options)
-    utterances = as_inputs(inputs, rate)
-    return predict_utterances(model, sources_for(model, utterances, channel, use_feats, runtime), runtime, per_speaker)
+    ages, utterances = checked_ages(model.task, at_least), as_inputs(inputs, rate)
+    return predict_utterances(
+        model, sources_for(model, utterances, channel, use_feats, runtime), runtime, per_speaker, ages
+    )
 
 
 @public
@@ -46,7 +49,7 @@ def predict(inputs: Any, model: Model | PathLike = "default", **options: Any) ->
 
     A list for several of those, for a folder, script file, archive or DataFrame, and with channel="each". A recording
     that cannot be read gets the status `error`, and raises nothing. A call gets `several_speakers`, with an answer for
-    each channel in `speakers`.
+    each channel in `speakers`. `at_least` adds the probability that the speaker has reached each of those ages.
     """
     predictions = list(iter_predict(inputs, model, **options))
     if str(options.get("channel")).lower() == "each":

@@ -9,8 +9,10 @@ from gmmrec.cli.options import (
     FILE,
     FOLDER,
     PLOT_FORMATS,
+    age_prior_option,
     channel_option,
     feats_option,
+    load_for,
     predictions_option,
     runtime_options,
     spare_other_kinds,
@@ -40,6 +42,7 @@ def _read_levels(context: click.Context, parameter: click.Parameter, text: str) 
     "--false-alarm-rate", "false_alarm_rates", multiple=True, type=float, default=[0.05], show_default=True,
     metavar="SHARE", help="Give each decision's threshold for this share of wrong yeses.",
 )  # fmt: skip
+@age_prior_option
 @predictions_option
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--hresults", is_flag=True, help="Print the summary of HTK's HResults -p instead.")
@@ -59,13 +62,13 @@ def _read_levels(context: click.Context, parameter: click.Parameter, text: str) 
 @runtime_options
 def command(
     model: str, data: tuple[str, ...], as_json: bool, hresults: bool, report: Path | None, plots: Path | None,
-    plot_format: str, noise_levels: list[float], predictions: Path | None, runtime: dict[str, Any], **choices: Any,
+    plot_format: str, noise_levels: list[float], predictions: Path | None, age_prior: str | None,
+    runtime: dict[str, Any], **choices: Any,
 ) -> None:  # fmt: skip
     """Measure a model on labelled data, beside the baseline that ignores the audio."""
     from gmmrec.api.evaluation import evaluate, noise_sweep
-    from gmmrec.model.model import load
 
-    loaded = load(model)
+    loaded = load_for(model, age_prior)
     if hresults and (as_json or loaded.task.years):
         raise click.UsageError("--hresults is a table of classes: it goes neither with --json nor with ages in years")
     evaluation = evaluate(loaded, data, **choices, **runtime)

@@ -3,9 +3,12 @@
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from gmmrec.model.model import Model
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -17,6 +20,10 @@ model_option = click.option(
 channel_option = click.option(
     "--channel", metavar="N|each|mix",
     help="Take this channel, counted from 1, or each on its own, or their mix. [default: each, if the voices differ]",
+)  # fmt: skip
+age_prior_option = click.option(
+    "--age-prior", metavar="AGES|FILE",
+    help="The ages to expect: a range such as 18-65, ages with commas between, or a file that lists them.",
 )  # fmt: skip
 feats_option = click.option("--use-feats", is_flag=True, help="Read feats.scp even where there is audio.")
 jobs_option = click.option(
@@ -49,6 +56,13 @@ _RUNTIME_OPTIONS = {
     "device": device_option,
     "allow_commands": commands_option,
 }
+
+
+def load_for(model: str, age_prior: str | None) -> "Model":
+    """The model, for the population that --age-prior describes."""
+    from gmmrec.model.model import load
+
+    return load(model) if age_prior is None else load(model).with_age_prior(age_prior)
 
 
 def output_option(metavar: str, description: str, kind: Any = FOLDER) -> Callable[[Any], Any]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from gmmrec.cli.options import channel_option, feats_option, model_option, runtime_options
+from gmmrec.cli.options import age_prior_option, channel_option, feats_option, load_for, model_option, runtime_options
 from gmmrec.formats.tables import csv_line, plain_table
 
 if TYPE_CHECKING:
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 )
 @click.option("--n-best", type=click.IntRange(1), metavar="N", help="With mlf: the classes to list. [default: 1]")
 @click.option("--per-speaker", is_flag=True, help="Pool each speaker's utterances into one answer.")
+@click.option("--at-least", multiple=True, type=float, metavar="AGE", help="Add the probability of this age or more.")
+@age_prior_option
 @channel_option
 @feats_option
 @runtime_options
 def command(
     inputs: tuple[str, ...], model: str, style: str, n_best: int | None, per_speaker: bool, channel: str | None,
-    use_feats: bool, runtime: dict[str, Any],
+    at_least: tuple[float, ...], age_prior: str | None, use_feats: bool, runtime: dict[str, Any],
 ) -> None:  # fmt: skip
     """Label recordings.
 
@@ -33,13 +35,14 @@ def command(
     do too: HTK parameter files, a Kaldi archive (.ark), or either toolkit's script file (.scp).
     """
     from gmmrec.api.prediction import iter_predict
-    from gmmrec.model.model import load
 
     if n_best and style != "mlf":
         raise click.UsageError("--n-best goes with --format mlf")
     if per_speaker and style == "mlf":
         raise click.UsageError("--per-speaker does not go with --format mlf, which lists files")
-    loaded = load(model)
+    if (at_least or age_prior is not None) and style == "mlf":
+        raise click.UsageError("--at-least and --age-prior do not go with --format mlf, which gives HVite's scores")
+    loaded = load_for(model, age_prior)
     if style == "mlf":
         from gmmrec.api.writing import mlf_lines
 
@@ -47,36 +50,38 @@ def command(
             click.echo(line)
         return
     failed: list[Prediction] = []
+    answers = iter_predict(
+        inputs, loaded, per_speaker=per_speaker, at_least=at_least, channel=channel, use_feats=use_feats, **runtime
+    )
 
     def predictions() -> Iterator["Prediction"]:
-        for prediction in iter_predict(
-            inputs, loaded, per_speaker=per_speaker, channel=channel, use_feats=use_feats, **runtime
-        ):
+        for prediction in answers:
             if prediction.status == "error":
                 failed.append(prediction)
             yield prediction
 
-    for line in {"table": _table, "jsonl": _jsonl, "csv": _csv}[style](loaded.task, predictions()):
+    ages = list(dict.fromkeys(f"{years:g}" for years in at_least))
+    for line in {"table": _table, "jsonl": _jsonl, "csv": _csv}[style](loaded.task, ages, predictions()):
         click.echo(line)
     if failed:
         raise click.ClickException(f"{len(failed)} of the inputs could not be read, the first being {failed[0].id!r}")
 
 
-def _jsonl(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _jsonl(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
     return (json.dumps(prediction.as_json()) for prediction in predictions)
 
 
-def _csv(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _csv(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
     labels = [] if task.years else task.labels
     names = ["id", "status"] + ["label"] * bool(labels) + ["gender", "gender_probability"] * task.knows_gender
     names += ["age", "age_low", "age_high"] * task.knows_age + ["speech_seconds", "message"]
-    yield csv_line(names + [f"probability_{label}" for label in labels])
+    yield csv_line(names + [f"probability_{label}" for label in labels] + [f"at_least_{years}" for years in ages])
     for prediction in predictions:
-        probabilities = prediction.probabilities or {}
-        yield csv_line([getattr(prediction, name) for name in names] + [probabilities.get(label) for label in labels])
+        shares = [*map((prediction.probabilities or {}).get, labels), *map((prediction.at_least or {}).get, ages)]
+        yield csv_line([getattr(prediction, name) for name in names] + shares)
 
 
-def _table(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _table(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
     rows = []
     for p in predictions:
         row = {"id": p.id}
@@ -86,13 +91,14 @@ def _table(task: "Task", predictions: Iterable["Prediction"]) -> Iterator[str]:
             row["gender"] = f"{p.gender} ({_percent(p.gender_probability)})"
         if p.age is not None:
             row["age (90 % interval)"] = f"{p.age:.0f} ({p.age_low:.0f}-{p.age_high:.0f})"
+        row |= {f"at least {years}": _percent(probability) for years, probability in (p.at_least or {}).items()}
         if p.speech_seconds is not None:
             row["speech"] = f"{p.speech_seconds:.1f} s"
         rows.append(row | ({"no answer": f"{p.status}: {p.message}"} if p.message else {}))
-    names = ("id", "label", "gender", "age (90 % interval)", "speech", "no answer")
-    header = [name for name in names if any(name in row for row in rows)]
+    names = ("id", "label", "gender", "age (90 % interval)", *(f"at least {years}" for years in ages))
+    header = [name for name in (*names, "speech", "no answer") if any(name in row for row in rows)]
     yield plain_table(header, ([row.get(name) for name in header] for row in rows))
 
 
 def _percent(probability: float) -> str:
-    return ">99 %" if probability > 0.99 else f"{100 * probability:.0f} %"
+    return ">99 %" if probability > 0.99 else "<1 %" if probability < 0.01 else f"{100 * probability:.0f} %"

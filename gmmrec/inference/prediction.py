@@ -35,13 +35,18 @@ class Prediction:
     speech_seconds: float | None = None
     channel: int | None = None  # From 1, where a recording has an answer for each.
     speakers: "list[Prediction] | None" = None
+    at_least: dict[str, float] | None = None  # For each age that was asked about, the probability of it or more.
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda fields: {name: value for name, value in fields if value is not None})
 
 
 def predict_utterances(
-    model: Model, utterances: Sequence[Utterance], runtime: Runtime, per_speaker: bool = False
+    model: Model,
+    utterances: Sequence[Utterance],
+    runtime: Runtime,
+    per_speaker: bool = False,
+    at_least: Sequence[float] = (),
 ) -> Iterator[Prediction]:
     """Predictions in the order of the input, each as soon as it and those before it are ready."""
     names, pooler = [utterance.id for utterance in utterances], None
@@ -58,7 +63,7 @@ def predict_utterances(
         if pooler:
             scored.inventory.log_failures([utterances[row].id for row in scored.numbers])
             scored = pooler.add(scored, evidence)
-        ready.update(zip(scored.numbers.tolist(), _predictions(model, scored, names), strict=True))
+        ready.update(zip(scored.numbers.tolist(), _predictions(model, scored, names, at_least), strict=True))
         while delivered in ready:
             answer = ready.pop(delivered)
             yield replace(answer, channel=sides[answer.id]) if answer.id in sides else answer
@@ -83,14 +88,16 @@ def join_channels(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
         yield Prediction(whole(sides[0]), SEVERAL_SPEAKERS, message, speakers=sides) if len(sides) > 1 else sides[0]
 
 
-def _predictions(model: Model, scored: Scored, names: list[str]) -> Iterator[Prediction]:
+def _predictions(model: Model, scored: Scored, names: list[str], at_least: Sequence[float]) -> Iterator[Prediction]:
     found = scored.inventory
     estimates = model.estimate(scored.scores) if scored.scores else None
+    tails = {f"{years:g}": estimates.at_least(years).round(8).tolist() for years in at_least if estimates}
     score_rows = np.cumsum(found.frames > 0) - 1
     for place, status in enumerate(scored.statuses(model.recogniser)):
         name, speech = names[scored.numbers[place]], float(found.speech_seconds[place])
         if status == OK and estimates:
             fields = _answers(model, estimates, score_rows[place])
+            fields["at_least"] = {years: values[score_rows[place]] for years, values in tails.items()} or None
             yield Prediction(name, OK, speech_seconds=None if np.isnan(speech) else round(speech, 2), **fields)
         elif status == ERROR:
             yield Prediction(name, status, found.failures[place])

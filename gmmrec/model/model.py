@@ -42,12 +42,11 @@ class Estimates:
         return np.minimum(np.asarray(self.age_distribution)[:, years <= YEARS].sum(axis=1), 1)
 
 
-def checked_ages(task: Task, given: float | Iterable[float]) -> tuple[float, ...]:
+def checked_ages(task: Task, given: float | Iterable[float | str]) -> tuple[float, ...]:
     """The distinct ages to ask `Estimates.at_least` about. Raises UsageError."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
     try:
-        ages = tuple(
-            dict.fromkeys(map(float, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
-        )
+        ages = tuple(dict.fromkeys(map(float, given if several else [given])))  # type: ignore[arg-type]
     except (TypeError, ValueError):
         raise UsageError(f"at_least takes an age in years, or several, got {given!r:.40}") from None
     if ages and not task.knows_age:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -26,6 +27,10 @@ _NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False, "auto_c
 
 Name = Annotated[
     str | None, Query(alias="id", description="Labels the answer; never opened. By default the file's name, or `-`.")
+]
+# Taken as text, so that a wrong age is refused in the same form as all else.
+Ages = Annotated[
+    list[str] | None, Query(description="An age in years: how likely is it that the speaker has reached it?")
 ]
 
 
@@ -103,12 +108,12 @@ def create_app(service: Service, workers: Executor, uploads_at_once: int) -> Fas
             return await asyncio.get_running_loop().run_in_executor(workers, _respond, job, upload)
 
     @app.post("/predict", response_model=Prediction, **_TAKES_AUDIO)
-    async def predict(request: Request, name: Name = None) -> Response:
+    async def predict(request: Request, name: Name = None, at_least: Ages = None) -> Response:
         """The line that `gmmrec predict --format jsonl` prints. `no_speech` and `too_short` are answers too.
 
         A call with a person on each channel has the status `several_speakers`, and their lines in `speakers`.
         """
-        return await answer(service.predict, request, name)
+        return await answer(partial(service.predict, at_least=at_least or ()), request, name)
 
     @app.post("/segment", response_model=list[Segment], **_TAKES_AUDIO)
     async def segment(request: Request, name: Name = None) -> Response:

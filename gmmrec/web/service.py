@@ -1,7 +1,7 @@
 """What the server does with an upload, apart from HTTP. It takes the command line's own path, so the answers agree."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from gmmrec.inference.prediction import Prediction, join_channels, predict_utter
 from gmmrec.inference.scoring import ERROR
 from gmmrec.inference.segmentation import Segmentation, segment
 from gmmrec.model.assumed_rate import REMEDY, has_assumed_rate
-from gmmrec.model.model import Model
+from gmmrec.model.model import Model, checked_ages
 from gmmrec.runtime.options import Runtime
 from gmmrec.web.picture import draw_picture
 from gmmrec.web.timeline import MIXED, lanes, mixes_genders
@@ -58,9 +58,10 @@ class Service:
         meanings = [meaning(group) for group in self.model.task.groups if group.name in facts["labels"]]
         return {"name": self.name, **facts, "meanings": meanings, "limits": self.limits}
 
-    def predict(self, upload: Encoded) -> dict[str, Any]:
+    def predict(self, upload: Encoded, at_least: Sequence[str] = ()) -> dict[str, Any]:
+        ages = checked_ages(self.model.task, at_least)
         self._measure(upload)
-        return next(join_channels(self._predictions(upload))).as_json()
+        return next(join_channels(self._predictions(upload, ages))).as_json()
 
     def segment(self, upload: Encoded) -> list[dict[str, Any]]:
         self._measure(upload)
@@ -99,10 +100,10 @@ class Service:
         reader = Reader(self.model.recogniser.front_end.rate, warn or _ignore, max_seconds=self.limits.seconds)
         return sum(map(len, reader.blocks(upload))) / reader.rate
 
-    def _predictions(self, upload: Encoded) -> list[Prediction]:
+    def _predictions(self, upload: Encoded, at_least: Sequence[float] = ()) -> list[Prediction]:
         runtime = Runtime(jobs=1, cache=False, device=self.device)
         voices = select_voices([Utterance(upload.name, upload.name, upload)], None, False, runtime)
-        predictions = list(predict_utterances(self.model, voices, runtime))
+        predictions = list(predict_utterances(self.model, voices, runtime, at_least=at_least))
         if predictions[0].status == ERROR:
             raise AudioError(predictions[0].message)
         return predictions

@@ -206,3 +206,17 @@ def test_a_port_in_use_is_explained(server, cli, served_model):
 
 def test_an_empty_host_does_not_mean_every_interface(cli):
     assert "--host is empty" in cli("serve", "--host", "", "--model", "no-such-model", status=2).stderr
+
+
+def test_ages_can_be_asked_about_under_a_prior(serving, served_model, clips):
+    import httpx
+
+    audio = (clips / "woman.wav").read_bytes()
+    expected = gmmrec.load(served_model).with_age_prior("30-79").predict(audio, at_least=[18, 60])
+    with (
+        serving("--model", served_model, "--age-prior", "30-79") as server,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=60) as client,
+    ):
+        answer = client.post("/predict?at_least=18&at_least=60", content=audio).json()
+        assert (answer["at_least"], answer["age"]) == ({"18": 1, "60": expected.at_least["60"]}, expected.age)
+        assert "an age in years" in refusal(client.post("/predict?at_least=old", content=audio), 422)
