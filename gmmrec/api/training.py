@@ -11,7 +11,8 @@ from typing import Annotated, Any
 from gmmrec.api.data import Data, Labels, as_utterances, named_labels
 from gmmrec.api.model import Model, with_methods
 from gmmrec.corpus.inputs.resolving import Channel
-from gmmrec.corpus.task import Task
+from gmmrec.corpus.labels import PARSERS
+from gmmrec.corpus.task import Task, find_grouping
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.channels.selection import select_voices
@@ -45,8 +46,9 @@ class TrainingOptions(RuntimeOptions, total=False):
 @public
 def train(
     data: Data,
-    task: PathLike | Task | Labels,
+    task: PathLike | Task | Labels | None = None,
     *,
+    labels: Labels | None = None,
     system: str = "gmm",
     speakers: Iterable[Any] | None = None,
     rate: int | None = None,
@@ -59,8 +61,8 @@ def train(
 ) -> Model:
     """Train on data directories, utterances or a DataFrame for a `task`, or on a list of recordings and their labels.
 
-    Labels are genders, ages in years, or classes; a dict names several lists, of which the first is the task. With
-    `speakers`, one for each recording, calibration is on people whom the system has not heard.
+    `labels`, which may stand in the place of `task`, are genders, ages in years, or classes. A dict names several
+    lists, of which the first is the task unless one is given. With `speakers`, calibration is on unseen ones.
     `rate` is that of arrays of samples. Where there are none, it is the rate to analyse at.
     `config` is an HCopy config or Kaldi's mfcc.conf, as the front end. Ready-made features are taken to come from it.
     `prototype` is an HTK prototype, which gives the gmm system its states and transitions.
@@ -69,20 +71,20 @@ def train(
     """
     named = TrainingOptions.__optional_keys__
     settings = {name: value for name, value in settings.items() if value is not None or name not in named}
-    _require_no_slip(settings, system)
+    if not (config or "front_end" in settings):  # Those bring settings of their own.
+        _require_no_slip(settings, system)
     if "checkpoint" in settings:
         settings["checkpoint"] = Path(settings["checkpoint"])
     runtime = Runtime(**{field.name: settings.pop(field.name) for field in fields(Runtime) if field.name in settings})
-    labels = {} if isinstance(task, str | os.PathLike | Task) else named_labels(task)
+    task, lists = _task_and_labels(task, labels)
     data, dev = (list(part) if isinstance(part, Iterator) else part for part in (data, dev))
-    learn, held = as_utterances(data, labels, speakers, rate), as_utterances(dev, rate=rate)
-    if labels or is_table(data):
+    learn, held = as_utterances(data, lists, speakers, rate), as_utterances(dev, rate=rate)
+    if lists or is_table(data):
         if not (held or all(utterance.speaker_named for utterance in learn)):
             logger.warning("each recording counts as another person; if some share one, name the speakers")
         rate = None if holds_bare_samples(data) else rate
     settings |= {} if rate is None else {"rate": rate}
-    chosen: Any = next(iter(labels), task)
-    return train_with(learn, chosen, system, held, priors, config, channel, use_feats, settings, runtime)
+    return train_with(learn, task, system, held, priors, config, channel, use_feats, settings, runtime)
 
 
 def train_with(
@@ -106,6 +108,15 @@ def train_with(
     )
     rate_is_known = "rate" in settings or any(utterance.audio for utterance in learn) or not leaves_rate_open(config)
     return with_methods(model if rate_is_known else with_assumed_rate(model))
+
+
+def _task_and_labels(task: Any, labels: Labels | None) -> tuple[PathLike | Task, dict[str, Any]]:
+    if isinstance(task, str | os.PathLike | Task):
+        is_label = isinstance(task, str) and (task in PARSERS or not find_grouping(task))
+        return task, {} if labels is None else named_labels(labels, [str(task)] if is_label else [])
+    if (task is None) == (labels is None) or not (lists := named_labels(task if labels is None else labels)):
+        raise UsageError("give a task, such as gender, or a label for each recording")
+    return next(iter(lists)), lists
 
 
 def _require_no_slip(settings: dict[str, Any], system: str) -> None:

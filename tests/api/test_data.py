@@ -72,6 +72,20 @@ def test_labels_are_named_by_what_they_hold(labels, name):
     assert list(named_labels(labels)) == [name]
 
 
+@pytest.mark.parametrize(
+    ("task", "keys", "expected"),
+    [
+        (None, "ages", "age"),
+        ("age25", "ages", "age25"),
+        ("accent", "genders", "accent"),
+        ("gender", "genders", "gender"),
+    ],
+)
+def test_labels_serve_the_task_that_is_named(learn, task, keys, expected):
+    model = gmmrec.train(learn.paths, task, labels=getattr(learn, keys), speakers=learn.speakers, mixtures=1, mmi=0)
+    assert model.task.name == expected
+
+
 def test_a_table_is_labelled_row_by_row(held, gender_model):
     table = pd.DataFrame({"file": held.paths[:1] * 2, "start": [0.0, 0.4], "end": [0.05, 1.4]}, index=[7, 3])
     assert [answer.status for answer in gmmrec.predict(table, gender_model)] == ["too_short", "ok"]
@@ -105,6 +119,7 @@ def test_a_table_is_prepared_as_a_sheet_is(held, tmp_path, monkeypatch):
         (lambda x: gmmrec.predict({"file": ["a"], "start_time": [0], "end_time": [900]}), "looks like a time"),
         (lambda x: gmmrec.train({"audio": [x], "sex": ["f"]}, "age", rate=8000), "has no labels called age"),
         (lambda x: gmmrec.read_recordings([x], sr=8000), "Did you mean rate"),
+        (lambda x: gmmrec.train([x, x], y=["f", "m"], rate=8000), "Did you mean labels"),
         (lambda x: gmmrec.predict(None), "expected a path"),
         (lambda x: gmmrec.prepare({"audio": [x], "sex": ["f"]}, "data"), "lists files, not samples"),
         (lambda x: gmmrec.prepare([x], "data"), "expected a sheet"),
