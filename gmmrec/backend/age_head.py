@@ -42,7 +42,16 @@ class AgeHead:
         experts, stages = _plan_experts(design, targets)
         gate, gates = None, np.zeros((len(trials), 1))
         if len(stages) > 1:
-            gate, gates = ClassHead.fit(design, experts, np.empty((len(trials), 0)), ridge, equal=False)
+            low, high = targets.age_ranges.T
+            either = (low < CHILD_UNDER) & (high >= CHILD_UNDER) & stages.any()  # Such as "teens".
+            certain = np.where(either, -1, experts)
+            gate, gates = ClassHead.fit(
+                design,
+                certain if len(set(certain) - {-1}) == len(stages) else experts,
+                np.empty((len(trials), 0)),
+                ridge,
+                equal=False,
+            )
         experts = np.where(experts < 0, gates[:count, stages == 0].argmax(axis=1), experts)
         stage, ranges, shares = stages[experts], targets.age_ranges, speaker_weights(targets.speakers)
         covariates, weights = covariates_of(design.seconds, design.novelty)[trials], design.trial_weights(stage)

@@ -19,9 +19,15 @@ class ClassHead:
     linear: LinearModel
     gains: np.ndarray  # (2,) the log of the gain, and its change with the duration weight
     mixing: np.ndarray  # (1 + cues, C)
+    class_gains: np.ndarray | None = None  # (C,) added to the log of the gain
 
     def __post_init__(self) -> None:
-        if self.gains.shape != (2,) or self.mixing.shape[1:] != self.linear.offsets.shape:
+        shapes = {
+            self.mixing.shape[1:],
+            self.linear.offsets.shape,
+            *([] if self.class_gains is None else [self.class_gains.shape]),
+        }
+        if self.gains.shape != (2,) or len(shapes) > 1:
             raise ValueError("the parts of a class head do not fit together")
 
     @classmethod
@@ -64,25 +70,32 @@ class ClassHead:
         count = outputs.shape[1]
         wanted = smoothed_targets(classes, count, weights.sum())
         terms, shortness = np.column_stack([np.ones(len(cues)), cues]), duration_weight(seconds)[:, None]
-        start = np.r_[self.gains, self.mixing.ravel()]
-        stiffness = hold * np.where(np.arange(len(start)) < 2, 2.0, 1.0)
+        # Each class also has a gain of its own, since some stand further apart than others: children, beside genders.
+        start = np.r_[
+            self.gains, np.zeros(count) if self.class_gains is None else self.class_gains, self.mixing.ravel()
+        ]
+        own, mixing = slice(2, 2 + count), slice(2 + count, None)
+        stiffness = hold * np.where(np.arange(len(start)) < own.stop, 2.0, 1.0)
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-            scaled = np.exp(values[0] + values[1] * shortness) * outputs
-            logs = log_softmax(scaled + terms @ values[2:].reshape(-1, count))
+            scaled = np.exp(values[0] + values[1] * shortness + values[own]) * outputs
+            logs = log_softmax(scaled + terms @ values[mixing].reshape(-1, count))
             errors = weights[:, None] * (np.exp(logs) - wanted)
-            by_gain = (errors * scaled).sum(axis=1)
-            gradient = np.concatenate([[by_gain.sum(), by_gain @ shortness[:, 0]], (terms.T @ errors).ravel()])
+            by_gains = errors * scaled
+            gradient = np.r_[
+                by_gains.sum(), (by_gains * shortness).sum(), by_gains.sum(axis=0), np.ravel(terms.T @ errors)
+            ]
             pull = stiffness * (values - start)
             return pull @ (values - start) / 2 - weights @ (wanted * logs).sum(axis=1), gradient + pull
 
         values = minimize(loss, start, jac=True, method="L-BFGS-B").x
-        return type(self)(self.linear, values[:2], values[2:].reshape(-1, count))
+        return type(self)(self.linear, values[:2], values[mixing].reshape(-1, count), values[own])
 
     def __call__(self, vectors: np.ndarray, seconds: np.ndarray, cues: np.ndarray) -> np.ndarray:
         """(N, C) log probabilities."""
         return self.log_probabilities(self.linear(vectors), seconds, cues)
 
     def log_probabilities(self, outputs: np.ndarray, seconds: np.ndarray, cues: np.ndarray) -> np.ndarray:
-        gain = np.exp(self.gains[0] + self.gains[1] * duration_weight(seconds)[:, None])
+        own = 0 if self.class_gains is None else self.class_gains
+        gain = np.exp(self.gains[0] + self.gains[1] * duration_weight(seconds)[:, None] + own)
         return log_softmax(gain * outputs + self.mixing[0] + cues @ self.mixing[1:])
