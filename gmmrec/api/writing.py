@@ -100,7 +100,7 @@ def mlf_lines(
 
 
 def write_mlf(path: PathLike, inputs: Any, model: Model | PathLike = "default", **options: Any) -> None:
-    """Label the inputs, and write what `gmmrec predict --format mlf` prints. `options` are `predict`'s, and `n_best`.
+    """Label the inputs, and write what `gmmrec predict --format mlf` prints. `options` include `n_best` and `rate`.
 
     An input that cannot be read raises AudioError, and nothing is written.
     """
