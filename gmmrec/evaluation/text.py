@@ -24,6 +24,10 @@ METRICS = {
 }
 _LEVELS = {"per_utterance": "utterance", "per_speaker": "speaker"}
 FIGURE_TITLES = ("per utterance", "baseline", "per speaker", "baseline")
+DECISION_NOTE = (
+    "A decision says yes where the probability is at least the threshold. A false alarm is a wrong yes, and a miss a "
+    "wrong no. The baseline's equal error rate and area are 50 %."
+)
 
 
 class Table(NamedTuple):
@@ -141,10 +145,7 @@ def footnotes(result: Mapping[str, Any]) -> list[str]:
         "Baseline: always answering the commonest class, or the median age, of the training data.",
     ]
     if "decisions" in result["per_utterance"]:
-        notes.append(
-            "A decision says yes where the probability is at least the threshold. A false alarm is a wrong yes, and a "
-            "miss a wrong no. Without the audio, the equal error rate and the area are 50 %."
-        )
+        notes.append(DECISION_NOTE)
     for key, groups in result["by"].items():
         if not all(group["per_speaker"] for group in groups.values()):
             notes.append(f"There are no figures per speaker by {key}, which varies within a speaker.")

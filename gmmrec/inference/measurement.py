@@ -69,7 +69,9 @@ def measure_utterances(utterances: Sequence[Utterance], runtime: Runtime, per_sp
         found, measures = scored.inventory, iter(scored.scores.classes if scored.scores else ())
         for place, number in enumerate(scored.numbers.tolist()):
             values = next(measures) if found.frames[place] else np.zeros(len(NAMES))
-            rows[number] |= _row(values, float(found.seconds[place]), found.failures.get(place))
+            rows[number] |= _row(
+                values, found.seconds[place].item(), found.speech_seconds[place].item(), found.failures.get(place)
+            )
     for name, values in _descriptions(utterances, per_speaker).items():
         by_row: list[set[Any]] = [set() for _ in rows]
         for pool, value in zip(pools, values, strict=True):
@@ -80,18 +82,21 @@ def measure_utterances(utterances: Sequence[Utterance], runtime: Runtime, per_sp
     return rows
 
 
-def _row(values: np.ndarray, seconds: float, failure: str | None) -> dict[str, Any]:
+def _row(values: np.ndarray, seconds: float, speech: float, failure: str | None) -> dict[str, Any]:
     measures = {
         name: None if np.isnan(value) else int(value) if name.endswith("_count") else round(value, 3)
         for name, value in zip(NAMES, values.tolist(), strict=True)
     }
     voiced = measures["voiced_seconds"] or 0
+    lengths = {
+        "seconds": None if failure else round(seconds, 3),
+        "speech_seconds": None if failure else round(speech, 2),
+    }
     if not failure and voiced >= LEAST_VOICED_SECONDS:
-        return {"status": OK, "seconds": round(seconds, 3), **measures, "message": None}
+        return {"status": OK, **lengths, **measures, "message": None}
     heard = f"{voiced:.2f} s of voice in {seconds:.2f} s of audio; measuring needs {LEAST_VOICED_SECONDS:g} s"
     status = ERROR if failure else TOO_SHORT if voiced or seconds < LEAST_VOICED_SECONDS else NO_SPEECH
-    length = None if failure else round(seconds, 3)
-    return {"status": status, "seconds": length, **dict.fromkeys(NAMES), "message": failure or heard}
+    return {"status": status, **lengths, **dict.fromkeys(NAMES), "message": failure or heard}
 
 
 def _descriptions(utterances: Sequence[Utterance], per_speaker: bool) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 from gmmrec.evaluation.ages import age_errors
 from gmmrec.evaluation.benchmark.answers import Answers, aligned
 from gmmrec.evaluation.metrics import Bootstrap, figure_of, unseen_share
-from gmmrec.evaluation.outcomes import Outcomes
+from gmmrec.evaluation.outcomes import Outcomes, Trial
 from gmmrec.evaluation.text import METRICS
 
 LEVELS = {"per_utterance": "utterances", "per_speaker": "speakers"}
@@ -41,7 +41,7 @@ def paired_difference(metric: str, first: Outcomes, second: Outcomes) -> dict[st
     return {"value": figure.value, "low": low, "high": high, "clear": clear}
 
 
-def rank_contest(cells: Sequence[Cell], answers: Sequence[Answers]) -> None:
+def rank_contest(cells: Sequence[Cell], answers: Sequence[Answers | Trial]) -> None:
     """Add `rank` and `against_best` to the cells of one task, test set and noise level. Ties share a rank."""
     for level, rows in LEVELS.items() if cells else ():
         metric = cells[0]["metric"]

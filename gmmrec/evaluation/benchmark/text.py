@@ -7,6 +7,7 @@ from typing import Any
 
 from gmmrec.evaluation.benchmark.ranking import COSTS, LEVELS
 from gmmrec.evaluation.text import METRICS, Table, amount, with_interval
+from gmmrec.evaluation.verdicts import gap_text, verdict
 from gmmrec.formats.tables import csv_line, markdown_table, markdown_text, plain_table, printable
 from gmmrec.runtime.storage.files import write_text
 
@@ -37,8 +38,20 @@ def ranking_table(result: Result) -> Table:
     ]
     rows.append(["baseline", "", *baselines, *[""] * len(COSTS)])
     return Table(
-        f"Ranking; figures per utterance, {noise_name(mildest)}", ["system", "mean rank", *titles, *COST_TITLES], rows
+        f"Mean rank over all conditions; figures per utterance, {noise_name(mildest)}",
+        ["system", "mean rank", *titles, *COST_TITLES],
+        rows,
     )
+
+
+def verdicts(result: Result) -> list[str]:
+    """A sentence or two for each task, test set and noise level that at least two systems answered."""
+    several = len(result["tasks"]) * len(result["tests"]) > 1
+    return [
+        f"{task} on {test}. " * several + verdict(cells)
+        for (task, test, _), cells in _contests(result).items()
+        if len(cells) > 1
+    ]
 
 
 def contest_tables(result: Result) -> Iterator[Table]:
@@ -49,7 +62,11 @@ def contest_tables(result: Result) -> Iterator[Table]:
         rows = [
             [
                 cell["system"],
-                *(text for level in LEVELS for text in (with_interval(_figure(cell, level), share), _gap(cell, level))),
+                *(
+                    text
+                    for level in LEVELS
+                    for text in (with_interval(_figure(cell, level), share), gap_text(cell, level))
+                ),
                 *(amount(cell["per_utterance"][key]["value"], True) for key in others),
             ]
             for cell in cells
@@ -91,16 +108,6 @@ def _figure(cell: Result, level: str = "per_utterance") -> Result:
     return cell[level][cell["metric"]]
 
 
-def _gap(cell: Result, level: str) -> str:
-    gap, scale = cell[level]["against_best"], 100 if METRICS[cell["metric"]][1] else 1
-    if gap["system"] == cell["system"]:
-        return "best"
-    if gap["low"] is None:
-        return f"{scale * gap['value']:+.1f}"
-    value, low, high = (scale * gap[key] for key in ("value", "low", "high"))
-    return f"{value:+.1f} ({low:+.1f} to {high:+.1f}){', worse' * gap['clear']}"
-
-
 def _costs(facts: Result) -> list[str]:
     if facts["train_seconds"] is None:
         return [""] * len(COSTS)
@@ -114,11 +121,12 @@ def _tables(result: Result) -> list[Table]:
 
 def benchmark_text(result: Result) -> str:
     parts = [f"{printable(title)}\n\n{plain_table(header, rows)}" for title, header, rows in _tables(result)]
-    return "\n\n".join([*parts, "\n".join(map(printable, result["notes"]))])
+    words = ("\n".join(map(printable, lines)) for lines in (verdicts(result), result["notes"]) if lines)
+    return "\n\n".join([*parts, *words])
 
 
 def benchmark_markdown(result: Result, heading: str = "##") -> str:
-    notes = "\n".join(f"- {markdown_text(note)}" for note in result["notes"])
+    notes = "\n".join(f"- {markdown_text(note)}" for note in (*verdicts(result), *result["notes"]))
     parts = [
         f"{heading} {markdown_text(title)}\n\n{markdown_table(header, rows)}" for title, header, rows in _tables(result)
     ]
@@ -153,7 +161,7 @@ def write_results(result: Result, folder: Path, plots: str | None = None) -> Non
         {
             **cell,
             "columns": {
-                "against the best": _gap(cell, "per_utterance"),
+                "against the best": gap_text(cell),
                 **dict(zip(COST_TITLES, _costs(cell), strict=True)),
             },
         }
@@ -162,4 +170,6 @@ def write_results(result: Result, folder: Path, plots: str | None = None) -> Non
     ]
     overview = [ranking_table(result), *failure_tables(result)]
     saved: dict[str, Any] = {"plots": folder / "plots", "plot_format": plots} if plots else {}
-    write_comparison(folder / "benchmark.html", cells, notes=result["notes"], overview=overview, **saved)
+    write_comparison(
+        folder / "benchmark.html", cells, notes=result["notes"], overview=overview, verdicts=verdicts(result), **saved
+    )

@@ -13,6 +13,7 @@ from gmmrec.evaluation.report.plots.comparison import level_name, noise_plot, ra
 from gmmrec.evaluation.report.plots.outcomes import confusion_plot
 from gmmrec.evaluation.report.plots.plot import Plot, main_metrics
 from gmmrec.evaluation.text import METRICS, amount, with_interval
+from gmmrec.evaluation.verdicts import gap_text
 
 Result = Mapping[str, Any]
 # Each system's results by signal-to-noise ratio, with None for clean audio.
@@ -27,9 +28,11 @@ def write_comparison(
     plots: PathLike | None = None,
     plot_format: str = "pdf",
     overview: Sequence[tuple[str, Sequence[str], Sequence[Sequence[str]]]] = (),
+    verdicts: Sequence[str] = (),
 ) -> None:
-    """Write a report with a ranking for each task and test set, after the tables (title, header, rows) of `overview`.
+    """Write a report with a ranking for each task and test set, after an overview.
 
+    The overview has the sentences of `verdicts`, then the tables (title, header, rows) of `overview`.
     A result has `system`, `task`, `test`, `snr_db`, `per_utterance` and `per_speaker`. It may name the `metric` to
     rank by, and give `columns`: more cells for its row of the ranking, by their titles.
     """
@@ -39,14 +42,18 @@ def write_comparison(
         systems.setdefault(result["system"], {})[result["snr_db"]] = result
     everyone = list(dict.fromkeys(system for systems in contests.values() for system in systems))
     sections = [Section(heading, [table([*map(capital, header)], rows)]) for heading, header, rows in overview]
-    chapters = [Chapter("Overview", "", sections)] if sections else []
+    chapters = [Chapter("Overview", "", [who_won(verdicts), *sections])] if sections or verdicts else []
     chapters += [comparison(*contest, everyone) for contest in contests.items()]
     write_page(path, title, notes, chapters, plots, plot_format)
 
 
+def who_won(verdicts: Sequence[str]) -> Section:
+    return Section("Who won", [tag("ul", *(tag("li", sentence) for sentence in verdicts))] if verdicts else [])
+
+
 def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapter:
     """Systems that did one task on the same utterances, ranked at the mildest noise level that most of them met."""
-    title = f"Ranking for {subject}"
+    title = f"Systems for {subject}"
     if not (metric := _ranking_metric(systems)):
         return Chapter(title, f"The labels allow no figure that the systems for {subject} share.", [])
     levels = _levels(systems)
@@ -66,17 +73,30 @@ def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapt
         plots.append(noise_plot(metric, curves, levels, everyone))
         rows = [[system, *(figure_cell(row.get(each), share) for each in levels)] for system, row in curves.items()]
         rows.append(["baseline", *[_baselines(ranked.values(), "per_utterance", metric)] * len(levels)])
-        tables.append(table(["System", *map(level_name, levels)], rows))
+        tables += [table(["System", *map(level_name, levels)], rows), *_paired_tables(systems, list(curves), levels)]
     lead = (
         f"By {name} per utterance{'' if level is None else f' at {level_name(level)}'}. "
         "In brackets: 95 % intervals from resampling speakers. Baseline: always giving the same answer."
     )
     sections = [
-        Section("Ranking", [_ranking_table(metric, ranked), *plots]),
+        Section(f"Ranking, {level_name(level)}", [_ranking_table(metric, ranked), *plots]),
         Section(f"{name.capitalize()} against noise", tables),
         Section("What the best systems confuse", _confusions(ranked)),
     ]
     return Chapter(title, lead, sections)
+
+
+def _paired_tables(systems: Systems, order: Sequence[str], levels: Sequence[float | None]) -> list[Element]:
+    """Nothing unless the results were ranked."""
+    results = [result for each in systems.values() for result in each.values()]
+    if len(systems) < 2 or not all("against_best" in result["per_utterance"] for result in results):
+        return []
+    rows = [
+        [system, *(gap_text(systems[system][each]) if each in systems[system] else "" for each in levels)]
+        for system in order
+    ]
+    note = "The paired difference from each level's best system. Worse means that its 95 % interval excludes 0."
+    return [table(["Against the best", *map(level_name, levels)], rows), tag("p.note", note)]
 
 
 def _confusions(ranked: Mapping[str, Result]) -> list[Plot]:
@@ -126,7 +146,7 @@ def _ranking_table(metric: str, ranked: Mapping[str, Result]) -> Element:
     share = METRICS[metric][1]
     also = [
         key
-        for key in ("accuracy", "mean_recall", "age_mae", "gender_accuracy")
+        for key in ("accuracy", "mean_recall", "age_mae", "range_middle_mae", "gender_accuracy")
         if key != metric and any(key in result["per_utterance"] for result in ranked.values())
     ]
     extras = list(dict.fromkeys(title for result in ranked.values() for title in result.get("columns", ())))

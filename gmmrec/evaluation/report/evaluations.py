@@ -1,18 +1,24 @@
 """The HTML report of one evaluation, or of several."""
 
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from gmmrec.corpus.labels import parse_age
-from gmmrec.corpus.targets import read_labels
+from gmmrec.corpus.columns import label_keys
 from gmmrec.errors import UsageError
+from gmmrec.evaluation.ages import bounded
+from gmmrec.evaluation.benchmark.ranking import rank_contest
+from gmmrec.evaluation.decisions import detections
+from gmmrec.evaluation.groups import UNKNOWN, groups
 from gmmrec.evaluation.meanings import GENDER_NAMES, meaning
-from gmmrec.evaluation.report.comparison import comparison, figure_cell, figure_table, noise_blocks
+from gmmrec.evaluation.outcomes import Outcomes, Trial
+from gmmrec.evaluation.report.comparison import comparison, figure_cell, figure_table, noise_blocks, who_won
+from gmmrec.evaluation.report.errors import unreadable, worst_errors
 from gmmrec.evaluation.report.page import Chapter, Content, PathLike, Section, capital, table, tag, write_page
+from gmmrec.evaluation.report.plots.decisions import decision_plot
 from gmmrec.evaluation.report.plots.outcomes import (
     ages_plot,
     breakdown_plot,
@@ -23,11 +29,26 @@ from gmmrec.evaluation.report.plots.outcomes import (
 from gmmrec.evaluation.report.plots.plot import Plot, main_metrics
 from gmmrec.evaluation.report.plots.training import training_plot
 from gmmrec.evaluation.summary import Evaluation, Summary, summarise
-from gmmrec.evaluation.text import FIGURE_TITLES, METRICS, amount, figure_cells, footnotes, with_interval
+from gmmrec.evaluation.text import (
+    DECISION_NOTE,
+    FIGURE_TITLES,
+    METRICS,
+    Table,
+    amount,
+    decision_tables,
+    figure_cells,
+    footnotes,
+    group_tables,
+    with_interval,
+)
+from gmmrec.evaluation.verdicts import verdict
 
-LISTED_UTTERANCES = 20
-_HEADLINES = ("accuracy", "age_mae", "gender_accuracy", "mean_recall", "interval_coverage")
-_DURATION_EDGES = (0, 1, 2, 3, 4, 5, 7, 10, 15, 30, 60, np.inf)
+_COVERAGES = ("interval_coverage", "range_coverage")
+_HEADLINES = ("accuracy", "age_mae", "range_middle_mae", "gender_accuracy", "mean_recall", *_COVERAGES)
+_PANELS = {"decade": "By decade of age", "gender": "By gender", "duration": "By duration (s)"}
+
+# For each label, its groups by name, with their figures per utterance and their numbers of speakers.
+Breakdown = Mapping[str, Mapping[str, tuple[Summary, int]]]
 
 
 def write_report(
@@ -48,20 +69,35 @@ def write_report(
     if not series or not all(series.values()):
         raise UsageError("there are no evaluations to report")
     contests: dict[tuple[str, ...], dict[str, dict[float | None, Any]]] = {}
-    chapters = []
+    chapters, trials = [], {}
     for name, runs in series.items():
-        first, levels = runs[0], {run.snr_db: run.as_json() for run in runs}
-        name = name or first.model.recogniser.tag
+        first, name = runs[0], name or runs[0].model.recogniser.tag
+        levels = {run.snr_db: run.as_json() | {"system": name} for run in runs}
+        trials |= {(name, run.snr_db): run.trial for run in runs}
         contests.setdefault((first.model.task.name, *first.trial.utterances.ids), {})[name] = levels
         chapters.append(_chapter(name, first, noise_blocks(name, levels)))
-    rankings = [
-        comparison(f"{task} on {len(ids)} utterances", systems, [chapter.title for chapter in chapters])
-        for (task, *ids), systems in contests.items()
-        if len(systems) > 1
-    ]
+    rankings = []
+    for (task, *ids), systems in contests.items():
+        if len(systems) > 1:
+            verdicts = who_won(list(_rank(systems, trials)))
+            chapter = comparison(f"{task} on {len(ids)} utterances", systems, [chapter.title for chapter in chapters])
+            rankings.append(replace(chapter, sections=[verdicts, *chapter.sections]))
     tasks = ", ".join(dict.fromkeys(key[0] for key in contests))
     title = title or (f"{chapters[0].title} for {tasks}" if len(series) == 1 else f"Evaluations for {tasks}")
     write_page(path, title, notes, rankings + chapters, plots, plot_format)
+
+
+def _rank(
+    systems: Mapping[str, Mapping[float | None, Any]], trials: Mapping[tuple[str, float | None], Trial]
+) -> Iterator[str]:
+    """Add the paired differences to the results of each noise level, and give its verdict."""
+    for level in dict.fromkeys(level for levels in systems.values() for level in levels):
+        results = [levels[level] for levels in systems.values() if level in levels]
+        for metric in main_metrics(set.intersection(*(set(result["per_utterance"]) for result in results)))[:1]:
+            for result in results:
+                result["metric"] = metric
+            rank_contest(results, [trials[result["system"], level] for result in results])
+            yield from [verdict(results)] if len(results) > 1 else []
 
 
 def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> Chapter:
@@ -70,15 +106,19 @@ def _chapter(name: str, evaluation: Evaluation, noise: list[Element | Plot]) -> 
     length = f"{hours:.1f} hours" if hours >= 1 else f"{60 * hours:.1f} minutes"
     added = "" if evaluation.snr_db is None else f", with noise added at {evaluation.snr_db:g} dB"
     training = training_plot(evaluation.model.provenance.log)
+    breakdown = _breakdown(evaluation)
     sections = [
         Section("Results", [_headlines(result), *_answers(evaluation)]),
-        Section("Where the errors are", _breakdown(evaluation)),
+        Section("Where the errors are", _error_plots(name, evaluation, breakdown)),
+        Section("For whom the interval fails", _coverage(evaluation, breakdown)),
+        Section("Decisions", _decisions(evaluation, result)),
+        *(Section(f"By {key}", _titled(group_tables(key, found))) for key, found in result["by"].items()),
         Section("Against noise", noise),
         Section("Training", [training] if training else []),
         Section("All figures", [_figures(result), tag("p.note", " ".join(footnotes(result)))]),
-        Section("The worst errors", _worst(evaluation)),
-        Section("Unreadable utterances", _unreadable(evaluation.trial.failures)),
-        Section("The model", _model(evaluation.model.info())),
+        Section("The worst errors", worst_errors(evaluation.model.task, evaluation.trial.utterances)),
+        Section("Unreadable utterances", unreadable(evaluation.trial.failures)),
+        Section("The model", _model(name, evaluation.model.info())),
     ]
     lead = (
         f"{counts['utterances']} utterances of {counts['speakers']} speakers, {length}{added}. "
@@ -93,7 +133,7 @@ def _headlines(result: Mapping[str, Any]) -> Element:
     for key in [key for key in _HEADLINES if key in result["per_utterance"]][:3]:
         (title, share), figure, pooled = METRICS[key], result["per_utterance"][key], result["per_speaker"][key]
         bar, pooled_bar = (
-            ("promised", "90 %") if key == "interval_coverage" else ("baseline", amount(each["baseline"], share))
+            ("promised", "90 %") if key in _COVERAGES else ("baseline", amount(each["baseline"], share))
             for each in (figure, pooled)
         )
         value = tag("p.value", figure_cell(figure, share))
@@ -120,7 +160,7 @@ def _answers(evaluation: Evaluation) -> list[Element | Plot]:
         if task.years
         else ("class", task.labels, outcomes.probabilities, targets.classes)
     )
-    has_ages = "age_mae" in evaluation.per_utterance.figures
+    has_ages = _has_ages(outcomes)
     blocks: list[Element | Plot] = []
     if has_ages:
         blocks.append(ages_plot({"Per utterance": outcomes, "Per speaker": trial.speakers}, trial.baseline.age))
@@ -134,7 +174,11 @@ def _answers(evaluation: Evaluation) -> list[Element | Plot]:
         # The baseline's answer, which stands in where there are no frames, has no probability.
         if (rows := outcomes.has_frames & known).any():
             blocks.append(calibration_plot(subject, probabilities[rows], truth[rows], targets.speakers[rows]))
-    return blocks + ([coverage_plot(outcomes)] if has_ages else [])
+    return blocks + ([coverage_plot(outcomes, by_truth=True)] if has_ages else [])
+
+
+def _has_ages(outcomes: Outcomes) -> bool:
+    return outcomes.ages is not None and bool((outcomes.targets.exact | bounded(outcomes.targets)).any())
 
 
 def _classes(subject: str, labels: Sequence[str], meanings: Sequence[str], counts: np.ndarray) -> Element:
@@ -151,80 +195,81 @@ def _classes(subject: str, labels: Sequence[str], meanings: Sequence[str], count
     return table([subject.capitalize(), "Utterances", "Recall", "Precision"], rows)
 
 
-def _breakdown(evaluation: Evaluation) -> list[Plot]:
-    trial, outcomes = evaluation.trial, evaluation.trial.utterances
-    ages = read_labels(trial.listed, "age", parse_age, None)  # A task that has no use for ages may still have them.
-    decades = np.array([age.low // 10 if age and age.low // 10 == age.high // 10 else -1 for age in ages], int)
-    panels = {
-        "By decade of age": {f"{10 * n}-{10 * n + 9}": decades == n for n in np.unique(decades[decades >= 0])},
-        "By gender": {name: outcomes.targets.genders == n for n, name in enumerate(GENDER_NAMES.values())},
-        "By duration (s)": {
-            f"{low}-{high}" if high < np.inf else f"{low}+": (low <= outcomes.seconds) & (outcomes.seconds < high)
-            for low, high in itertools.pairwise(_DURATION_EDGES)
-        },
+def _breakdown(evaluation: Evaluation) -> Breakdown:
+    """A task that has no use for ages or genders may still have them."""
+    trial, outcomes, known = evaluation.trial, evaluation.trial.utterances, label_keys(evaluation.trial.listed)
+    return {
+        key: {
+            name.removesuffix(" s"): (
+                summarise(evaluation.model.task, outcomes, trial.baseline, members.utterances),
+                len(np.unique(outcomes.targets.speakers[members.utterances])),
+            )
+            for name, members in groups(key, trial).items()
+            if name != UNKNOWN
+        }
+        for key in _PANELS
+        if key == "duration" or key.replace("decade", "age") in known
     }
-    measured: dict[str, dict[str, dict[str, tuple[Summary, int]]]] = {
-        metric: {} for metric in main_metrics(evaluation.per_utterance.figures)
-    }
-    for title, groups in panels.items():
-        for name, rows in groups.items():
-            if rows.any():
-                summary = summarise(evaluation.model.task, outcomes, trial.baseline, rows)
-                speakers = len(np.unique(outcomes.targets.speakers[rows]))
-                for metric in measured.keys() & summary.figures.keys():
-                    measured[metric].setdefault(title, {})[name] = summary, speakers
-    return [breakdown_plot(metric, found) for metric, found in measured.items()]
 
 
-def _worst(evaluation: Evaluation) -> list[Element]:
-    """The largest errors in years, or else the wrong answers that left the least probability for the right one."""
-    task, outcomes = evaluation.model.task, evaluation.trial.utterances
-    targets, cells = outcomes.targets, []
-    if task.years:
-        ages = np.asarray(outcomes.ages)
-        errors = ages[:, 1] - targets.ages
-        header = ["True age", "Estimate", "90 % interval", "Error (years)"]
-        rows = _largest(abs(errors), outcomes.has_frames & targets.exact)
-        for row in rows:
-            low, age, high = ages[row]
-            cells.append([f"{targets.ages[row]:g}", f"{age:.1f}", f"{low:.0f}-{high:.0f}", f"{errors[row]:+.1f}"])
-    else:
-        probabilities, labels = np.asarray(outcomes.probabilities), task.labels
-        answers, on_truth = probabilities.argmax(axis=1), probabilities[np.arange(len(targets)), targets.classes]
-        header = ["True class", "Answer", "Probability of the true class", "Of the answer"]
-        rows = _largest(-on_truth, outcomes.has_frames & (answers != targets.classes))
-        for row in rows:
-            shares = amount(on_truth[row], True), amount(probabilities[row].max(), True)
-            cells.append([labels[targets.classes[row]], labels[answers[row]], *shares])
-    if not rows:
-        return [tag("p.note", "There are none to list.")]
-    lines = (
-        [outcomes.ids[row], *line, f"{outcomes.seconds[row]:.1f} s", outcomes.statuses[row]]
-        for row, line in zip(rows, cells, strict=True)
-    )
-    return [table(["Utterance", *header, "Duration", "Status"], lines)]
+def _error_plots(name: str, evaluation: Evaluation, breakdown: Breakdown) -> list[Plot]:
+    plots = []
+    for metric in main_metrics(evaluation.per_utterance.figures):
+        panels = {
+            _PANELS[key]: {group: pair for group, pair in found.items() if metric in pair[0].figures}
+            for key, found in breakdown.items()
+        }
+        plots.append(breakdown_plot(name, metric, {title: found for title, found in panels.items() if found}))
+    return plots
 
 
-def _largest(values: np.ndarray, among: np.ndarray) -> list[int]:
-    rows = np.flatnonzero(among)
-    return rows[np.argsort(-values[rows], kind="stable")[:LISTED_UTTERANCES]].tolist()
-
-
-def _unreadable(failures: Mapping[str, str]) -> list[Element]:
-    if not failures:
+def _coverage(evaluation: Evaluation, breakdown: Breakdown) -> list[Element | Plot]:
+    """An interval may hold nine times in ten at every estimate, and still fail nearly all of the old."""
+    if not _has_ages(evaluation.trial.utterances):
         return []
-    listed, more = list(failures.items())[:LISTED_UTTERANCES], len(failures) - LISTED_UTTERANCES
-    return [table(["Utterance", "Reason"], listed, "text"), *([tag("p.note", f"And {more} more.")] if more > 0 else [])]
+    rows, failing = [], []
+    for key, wording in (("decade", "aged {}"), ("gender", "{}")):
+        for group, (summary, speakers) in breakdown.get(key, {}).items():
+            if figure := next((summary[name] for name in _COVERAGES if name in summary.figures), None):
+                rows.append([capital(wording.format(group)), str(speakers), with_interval(vars(figure), True)])
+                if (figure.high or 0) < 0.9:
+                    failing.append(f"{wording.format(group)} ({amount(figure.value, True)})")
+    finding = (
+        f"It holds clearly less often than the promised 90 % for speakers who are {', '.join(failing)}."
+        if failing
+        else "No decade or gender is clearly below the promised 90 %, though one with few speakers may be."
+    )
+    figures = figure_table(["true age or gender", "speakers", "inside the interval"], rows)
+    return [tag("p", finding), tag("div.half", figures), coverage_plot(evaluation.trial.utterances, by_truth=False)]
 
 
-def _model(info: Mapping[str, Any]) -> list[Element]:
+def _decisions(evaluation: Evaluation, result: Mapping[str, Any]) -> list[Element | Plot]:
+    """The two sides of one choice share a plot."""
+    trial, plots = evaluation.trial, {}
+    singly, pooled = (
+        detections(evaluation.model.task, each, trial.at_least) for each in (trial.utterances, trial.speakers)
+    )
+    for name, detection in singly.items():
+        if detection.has_curve and detection.subject not in plots:
+            levels = {"per utterance": detection} | ({"per speaker": pooled[name]} if pooled[name].has_curve else {})
+            plots[detection.subject] = decision_plot(name, levels)
+    tables = [figure_table(header, rows) for _, header, rows in decision_tables(result) if rows]
+    return [*plots.values(), *tables, tag("p.note", DECISION_NOTE)] if tables else []
+
+
+def _titled(tables: Iterable[Table]) -> list[Element]:
+    return [tag("div", tag("p.caption", capital(title)), figure_table(header, rows)) for title, header, rows in tables]
+
+
+def _model(name: str, info: Mapping[str, Any]) -> list[Element]:
     size = f": {info['utterances']} utterances of {info['speakers']} speakers, {info['hours']:g} hours"
     facts = {
-        "System": f"{info['system']}, {info['size']}",
+        "Name": name,
+        "Kind": f"The system {info['system']}: {info['size']}",
         "Task": info["task"],
         "Data": ", ".join(info["data"]) + (size if info["utterances"] else ""),
         "Calibrated on": info["calibrated_on"] or "nothing",
-        "Settings": ", ".join(f"{name}={value}" for name, value in info["settings"].items() if value is not None),
+        "Settings": ", ".join(f"{key}={value}" for key, value in info["settings"].items() if value is not None),
         "Trained by": info["made_by"],
     }
-    return [table([], [(name, text) for name, text in facts.items() if text], "text")]
+    return [table([], [(title, text) for title, text in facts.items() if text], "text")]

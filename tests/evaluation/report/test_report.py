@@ -67,7 +67,7 @@ def test_evaluate_writes_a_report_that_agrees_with_its_figures(cli, gender_model
     options = ["--json", "--report", tmp_path / "new/report.html", "--noise-levels", "0,10", "--snr", "10"]
     result = json.loads(cli("evaluate", gender_model, voices / "test", *options).stdout)
     report = Report(tmp_path / "new/report.html")
-    assert set(report.plots) == {"confusion", "calibration", "errors", "noise", "training"}
+    assert set(report.plots) == {"confusion", "calibration", "errors", "decision-gender", "noise", "training"}
     assert all(link.startswith(("data:", "#")) for link in report.links) and "script" not in report.tags
     assert str(voices) not in report.text
 
@@ -157,7 +157,7 @@ def test_one_silent_utterance_and_a_missing_file_still_give_a_report(cli, gender
 def test_plots_are_saved_for_a_paper(cli, gender_model, voices, tmp_path, kind, signature):
     cli("evaluate", gender_model, voices / "test", "--plots", tmp_path, "--plot-format", kind, "--noise-levels", "none")
     assert {path.name for path in tmp_path.iterdir()} == {
-        f"{name}.{kind}" for name in ("confusion", "calibration", "errors", "training")
+        f"{name}.{kind}" for name in ("confusion", "calibration", "errors", "decision-gender", "training")
     }
     assert all(
         path.read_bytes().startswith(signature) and b"/Type3" not in path.read_bytes() for path in tmp_path.iterdir()
@@ -179,6 +179,43 @@ def test_models_on_the_same_utterances_are_ranked(gender_model, voices, tmp_path
     report = Report(tmp_path / "report.html")
     assert [row[0] for row in report.table("System")] == ["1. right", "2. ../wrong", "baseline"]
     assert {"confusion-1", "confusion-2"} <= set(report.plots)
+    assert re.search(r"On clean audio, right wins \(accuracy: .* for ../wrong\). The gap is real", report.text)
+
+
+def test_the_report_says_for_whom_the_interval_fails_and_lists_wrong_genders(voices, tmp_path):
+    evaluation = gmmrec.evaluate(
+        gmmrec.train(voices / "train", "age", mixtures=2, mmi=0), voices / "train", allow_seen_speakers=True
+    )
+    outcomes = evaluation.trial.utterances
+    ages = np.minimum(outcomes.targets.ages, 30)[:, None] + [-9.5, 0, 9.5]  # Right only for those under 40.
+    genders = np.eye(2)[outcomes.targets.genders]
+    genders[5] = 0.9 - 0.8 * genders[5]
+    trial = replace(evaluation.trial, utterances=replace(outcomes, ages=ages, genders=genders))
+    write_report(tmp_path / "report.html", {"mine": replace(evaluation, trial=trial)})
+    report = Report(tmp_path / "report.html")
+    shares = {group: share.split()[0] for group, _, share in report.table("True age or gender")}
+    assert (shares["Aged 20-29"], shares["Aged 60-69"]) == ("100.0", "0.0") and "True age (years)" in report.plots[
+        "coverage"
+    ]
+    assert re.search(r"who are aged 40-49 \(0.0 %\), aged 50-59", report.text)
+    assert [(row[0], row[4]) for row in report.table("Utterance", "True gender")] == [(outcomes.ids[5], "90.0 %")]
+    assert "mine" in report.plots["errors-age"] and "model" not in report.plots["errors-age"]
+
+
+def test_ranges_groups_and_decisions_are_reported(cli, age_model, voices, tmp_path):
+    data = shutil.copytree(voices / "test", tmp_path / "test")
+    (data / "spk2age").write_text("".join(f"test{n:03} {['20-29', '40-49', '60+'][n % 3]}\n" for n in range(13)))
+    options = ["--by", "gender", "--at-least", 40, "--report", tmp_path / "r.html", "--noise-levels", "none", "--json"]
+    result = json.loads(cli("evaluate", age_model, data, *options).stdout)
+    report, figures = Report(tmp_path / "r.html"), result["per_utterance"]
+    assert {"ages", "coverage", "errors-age", "decision-at-least-40"} <= set(report.plots)
+    assert "Error against the range's middle (years)" in report.plots["errors-age"]
+    assert report.table("Yes for", "Per", "Targets")[0][4] == cell(
+        figures["decisions"]["at least 40"]["equal_error_rate"]
+    )
+    assert report.table("Gender", "Utterances", "Speakers")[1][3] == cell(
+        result["by"]["gender"]["male"]["per_utterance"]["accuracy"]
+    )
 
 
 def result(system, snr_db, error):
@@ -208,7 +245,7 @@ def test_a_comparison_ranks_errors_upwards_and_follows_them_into_noise(tmp_path)
     assert report.table("System", "clean", "0 dB")[1] == ["<i>a", "9.0 years (8.0-10.0)", "12.0 years (11.0-13.0)"]
     assert {"_b", "<i>a", "baseline"} <= set(report.plots["noise-age"]) and report.table("Name") == [["_b", "1"]]
     assert sorted(path.name for path in (tmp_path / "p").iterdir()) == [
-        f"2-ranking-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
+        f"2-systems-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
     ]
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gmmrec.evaluation.ages import bounded, coverage
 from gmmrec.evaluation.metrics import LEAST_SPEAKERS, Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.report.plots.plot import (
@@ -59,7 +60,8 @@ def confusion_plot(subject: str, labels: Sequence[str], counts: np.ndarray) -> P
 
 
 def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
-    """One panel per level, for outcomes that have estimates and exact ages."""
+    """One panel per level, for outcomes that have estimates and ages. A range stands at its middle."""
+    has_ranges = any(bounded(outcomes.targets).any() for outcomes in levels.values())
 
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(1, len(levels), sharex=True, sharey=True)
@@ -67,7 +69,7 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
             _scatter_ages(axes, outcomes)
             if baseline is not None:
                 axes.axhline(baseline, color=GREY, linestyle=":", linewidth=1.2, label="baseline")
-            axes.set(title=title, xlabel="True age (years)")
+            axes.set(title=title, xlabel=f"True age{', or the middle of its range' * has_ranges} (years)")
         ends = min(*panels[0].get_xlim(), *panels[0].get_ylim()), max(*panels[0].get_xlim(), *panels[0].get_ylim())
         for axes in panels:
             axes.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0.9)
@@ -79,21 +81,22 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
 
 def _scatter_ages(axes: "Axes", outcomes: Outcomes) -> None:
     targets, estimates = outcomes.targets, np.asarray(outcomes.ages)[:, 1]
-    count = int(targets.exact.sum())
+    placed = targets.exact | bounded(targets)
+    count = int(placed.sum())
     marks = {"s": 12 if count > 300 else 22, "alpha": 0.45 if count > 300 else 0.75, "rasterized": count > 2000}
     for gender, name, colour, marker in ((0, "female", "C1", "o"), (1, "male", "C0", "^"), (-1, "other", GREY, "s")):
-        if (rows := targets.exact & (targets.genders == gender)).any():
+        if (rows := placed & (targets.genders == gender)).any():
             label = name if (targets.genders >= 0).any() else None
             axes.scatter(targets.ages[rows], estimates[rows], c=colour, marker=marker, lw=0, label=label, **marks)  # type: ignore[arg-type]
-    truth, given = targets.ages[targets.exact], estimates[targets.exact]
+    truth, given = targets.ages[placed], estimates[placed]
     if min(np.ptp(truth), np.ptp(given)) >= 1:  # Estimates that hardly differ can still correlate, to no use.
         axes.text(0.04, 0.96, f"r = {np.corrcoef(truth, given)[0, 1]:.2f}", transform=axes.transAxes, va="top")
 
 
-def breakdown_plot(metric: str, panels: Mapping[str, Mapping[str, tuple[Summary, int]]]) -> Plot:
-    """Each panel has groups by name, with their figures and their numbers of speakers."""
+def breakdown_plot(name: str, metric: str, panels: Mapping[str, Mapping[str, tuple[Summary, int]]]) -> Plot:
+    """For the model `name`. Each panel has groups by name, with their figures and their numbers of speakers."""
     share = METRICS[metric][1]
-    subject = {"accuracy": "error rate", "gender_accuracy": "gender error rate", "age_mae": "age error"}[metric]
+    subject = {"accuracy": "error rate", "gender_accuracy": "gender error rate"}.get(metric, "age error")
 
     def draw(figure: "Figure") -> None:
         widths = [len(groups) + 0.8 for groups in panels.values()]
@@ -102,17 +105,17 @@ def breakdown_plot(metric: str, panels: Mapping[str, Mapping[str, tuple[Summary,
             table = scaled([to_tree(summary[metric]) for summary, _ in groups.values()], metric)
             errors, low, high, baselines = 100 - table[[0, 2, 1, 3]] if share else table
             places, speakers = np.arange(len(groups)), np.array([count for _, count in groups.values()])
-            axes.bar(places, errors, 0.62, color="#8fbfe0", label="model")
+            bars = axes.bar(places, errors, 0.62, color="#8fbfe0")
             spread = np.where(speakers >= LEAST_SPEAKERS, whiskers(errors, low, high), 0)
             axes.errorbar(places, errors, spread, fmt="o", color="C0", linewidth=1.1, markersize=3, clip_on=False)
             if not share:  # In one class or gender, the baseline's error rate is 0 or 100 %, which says nothing.
-                axes.hlines(baselines, places - 0.38, places + 0.38, GREY, ":", label="baseline")
-            axes.set_xticks(places, [f"{name}\n({count})" for name, count in zip(groups, speakers, strict=True)])
+                lines = axes.hlines(baselines, places - 0.38, places + 0.38, GREY, ":")
+            axes.set_xticks(places, [f"{group}\n({count})" for group, count in zip(groups, speakers, strict=True)])
             axes.set(title=title, xlim=(-0.7, len(groups) - 0.3))
         unit = f"{subject.capitalize()} (%)" if share else axis_title(metric)
         row[0].set(ylabel=unit, ylim=(0, max(1, row[0].get_ylim()[1])))
         if not share:
-            figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+            figure.legend([bars, lines], [short(name), "baseline"], loc="outside upper right", ncols=2)
 
     caption = (
         f"The {subject} per utterance, by group. In brackets: the number of speakers. "
@@ -143,19 +146,23 @@ def calibration_plot(subject: str, probabilities: np.ndarray, truth: np.ndarray,
     return Plot("calibration", caption, (HALF_WIDTH, 3.5), draw)
 
 
-def coverage_plot(outcomes: Outcomes) -> Plot:
-    targets = outcomes.targets[outcomes.targets.exact]
-    low, estimates, high = np.asarray(outcomes.ages)[outcomes.targets.exact].T
+def coverage_plot(outcomes: Outcomes, by_truth: bool) -> Plot:
+    """By decade of true age, or in fifths by the estimate."""
+    rows = outcomes.targets.exact | bounded(outcomes.targets)
+    targets, ages = outcomes.targets[rows], np.asarray(outcomes.ages)[rows]
+    places = targets.ages if by_truth else ages[:, 1]
 
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
-        bins = np.digitize(estimates, np.quantile(estimates, (0.2, 0.4, 0.6, 0.8)))
+        bins = np.digitize(places, range(10, 130, 10) if by_truth else np.quantile(places, (0.2, 0.4, 0.6, 0.8)))
         axes.axhline(90, color=GREY, linewidth=0.8)
-        _share_by_bin(axes, bins, estimates, (low <= targets.ages) & (targets.ages <= high), targets.speakers)
-        axes.set(xlabel="Estimated age (years)", ylabel="True ages inside the interval (%)", ylim=(0, 102))
+        _share_by_bin(axes, bins, places, coverage(targets, ages), targets.speakers)
+        axes.set(xlabel=f"{'True' if by_truth else 'Estimated'} age (years)", ylim=(0, 102))
+        axes.set(ylabel="True ages inside the interval (%)")
 
-    caption = "Calibration of the age's 90 % interval, in fifths of the utterances. The line is the promised 90 %."
-    return Plot("coverage", caption, (HALF_WIDTH, 3.5), draw)
+    grouping = "by decade of true age" if by_truth else "in fifths by estimated age"
+    caption = f"How often the age's 90 % interval holds, {grouping}. The line is the promised 90 %."
+    return Plot("coverage" if by_truth else "coverage-estimated", caption, (HALF_WIDTH, 3.5), draw)
 
 
 def _share_by_bin(axes: "Axes", bins: np.ndarray, places: np.ndarray, hits: np.ndarray, speakers: np.ndarray) -> None:

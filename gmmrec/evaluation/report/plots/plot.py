@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gmmrec.evaluation.ages import AGE_ERRORS
 from gmmrec.evaluation.text import METRICS
 from gmmrec.formats.tables import printable
 
@@ -59,17 +60,19 @@ def short(label: str) -> str:
 
 def main_metrics(figures: Container[str]) -> list[str]:
     """The figures that results are broken down by and followed into noise. Systems are ranked by the first."""
-    return [name for name in ("accuracy", "age_mae", "gender_accuracy") if name in figures][:2]
+    age = next((name for name in AGE_ERRORS if name in figures), "")
+    return [name for name in ("accuracy", age, "gender_accuracy") if name in figures][:2]
 
 
 def plot_name(kind: str, metric: str) -> str:
     """For a kind of plot that a report may have once for each figure."""
-    return kind + {"age_mae": "-age", "gender_accuracy": "-gender"}.get(metric, "")
+    return kind + ("-age" if metric in AGE_ERRORS else "-gender" if metric == "gender_accuracy" else "")
 
 
 def axis_title(metric: str) -> str:
     title, share = METRICS[metric]
-    return f"{title.capitalize()} (%)" if share else "Mean absolute error (years)"
+    briefer = {"age_mae": "Mean absolute error", "range_middle_mae": "Error against the range's middle"}
+    return f"{briefer.get(metric, title.capitalize())} ({'%' if share else 'years'})"
 
 
 def scaled(figures: Sequence[Mapping[str, Any]], metric: str) -> np.ndarray:
