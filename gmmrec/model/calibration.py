@@ -46,6 +46,9 @@ class ClassCalibration:
             fits.append((loss, cls(gain, half, None if log_priors is None else weights[1] * log_priors)))
         return min(fits, key=lambda fit: fit[0])[1]
 
+    def trust(self, seconds: np.ndarray) -> np.ndarray:
+        return seconds / (seconds + self.half_trust_seconds)
+
     def probabilities(self, scores: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-        trust = (seconds / (seconds + self.half_trust_seconds))[:, None]
+        trust = self.trust(seconds)[:, None]
         return np.exp(log_softmax(self.gain * trust * scores + (0 if self.offsets is None else self.offsets)))
