@@ -1,4 +1,4 @@
-"""Rank the systems on gender and on age, with the table of docs/systems.md. `encoder` needs the torch extra."""
+"""Rank the systems on gender and age, with the table of docs/systems.md. `encoder` needs the accurate extra."""
 
 import runpy
 import sys
