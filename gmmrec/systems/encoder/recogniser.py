@@ -23,7 +23,7 @@ _VARIANCE_FLOOR = 1e-4
 class EncoderSettings:
     front_end: EncoderFrontEnd = field(default_factory=EncoderFrontEnd)
     augment: int = 1  # Degraded copies of the training data.
-    backend: BackendSettings = field(default_factory=BackendSettings)
+    backend: BackendSettings = field(default_factory=lambda: BackendSettings(ridge=0.5))
 
     def __post_init__(self) -> None:
         require_range(self, augment=(0, 10))
