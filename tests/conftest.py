@@ -10,6 +10,7 @@ from hypothesis import settings
 import gmmrec
 from gmmrec.cli.main import main
 from gmmrec.corpus.synthetic import write_synthetic_corpus
+from gmmrec.features.store.cache import ANNOUNCED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -18,7 +19,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GMMREC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GMMREC_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
+        (folder / ANNOUNCED).touch()  # Or the first test to use it would get a warning that the others do not.
         yield
 
 

@@ -2,13 +2,14 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.audio.decoders.decoded import Decoded
+from gmmrec.audio.decoders.decoded import Decoded, block_frames
 from gmmrec.audio.decoders.opening import decode
+from gmmrec.audio.fingerprint import fingerprint
 from gmmrec.audio.mixing import mix_down, without_crosstalk
 from gmmrec.audio.resampling import resample_blocks
 from gmmrec.audio.sources import Source
@@ -44,6 +45,7 @@ class Reader:
     allow_commands: bool = False
     max_seconds: float = MAX_SECONDS
     needs_wide_band: bool = True  # Whether to warn of telephone audio, if `rate` is above that band.
+    note_fingerprint: Callable[[int], None] | None = None  # Called once the first block is decoded.
 
     def blocks(self, source: Source) -> Iterator[np.ndarray]:
         with self._opened(source) as audio:
@@ -72,6 +74,13 @@ class Reader:
     def count_channels(self, source: Source) -> int:
         with self._opened(source) as audio:
             return audio.channels
+
+    def fingerprint(self, source: Source) -> int | None:
+        """Decodes only the first block."""
+        found: list[int] = []
+        with self._opened(source) as audio:
+            next(replace(self, note_fingerprint=found.append)._checked(audio), None)
+        return found[0] if found else None
 
     def measure(self, source: Source) -> AudioFacts:
         """Decodes all of it, since a header may be wrong."""
@@ -108,6 +117,10 @@ class Reader:
                 audio.whole_numbers or -MAX_AMPLITUDE <= block.min(initial=0) <= block.max(initial=0) <= MAX_AMPLITUDE
             ):
                 raise AudioError("has samples that are NaN, infinite or far beyond full scale")
+            if self.note_fingerprint and frames == len(block):
+                is_partial = frames >= block_frames(audio.rate, audio.channels) and audio.seconds
+                if value := fingerprint(block, is_partial or frames / audio.rate):
+                    self.note_fingerprint(value)
             yield block
 
     def _check_length(self, seconds: float) -> None:

@@ -6,12 +6,15 @@ import re
 import shutil
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Self
 
 import numpy as np
 
 HELD_IN_MEMORY = 16 << 20  # Bytes of a stream; a longer one waits on disk.
 
+# Through it a file without a name can be opened again, and such a file cannot outlive a process that is killed.
+_OPEN_FILES = Path("/proc/self/fd")
 _HEADERLESS = re.compile(r"(.+)#(\w+@[0-9]+)")
 
 
@@ -77,6 +80,10 @@ class Spooled:
     channel: int | None = None
     crosstalk: Crosstalk | None = None
 
+    @property
+    def path(self) -> str:
+        return self.file.name if isinstance(self.file.name, str) else str(_OPEN_FILES / str(self.file.fileno()))
+
     def __str__(self) -> str:
         return self.name
 
@@ -123,7 +130,7 @@ def capture(stream: IO[bytes], name: str) -> Encoded | Spooled:
     data = stream.read(HELD_IN_MEMORY)
     if len(data) < HELD_IN_MEMORY:
         return Encoded(data, name)
-    file = tempfile.NamedTemporaryFile(prefix="gmmrec-")  # noqa: SIM115 - removed with its last reference
+    file = (tempfile.TemporaryFile if _OPEN_FILES.is_dir() else tempfile.NamedTemporaryFile)(prefix="gmmrec-")
     file.write(data)
     shutil.copyfileobj(stream, file)
     file.flush()

@@ -45,12 +45,9 @@ rate_option = click.option(
 _RUNTIME_OPTIONS = {
     "jobs": jobs_option,
     "cache": click.option(
-        "--no-cache",
-        "cache",
-        is_flag=True,
-        flag_value=False,
-        default=True,
-        help="Neither read nor write cached features.",
+        "--cache/--no-cache",
+        default=None,
+        help="Keep features on disk for the next run. [default: only when training or evaluating]",
     ),
     "scheduler": click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
     "device": device_option,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gmmrec.audio.sources import digest
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import parse_age, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
@@ -38,9 +39,10 @@ def speaker_parts(
     The same holds within each gender, age and label in `by`, where there are labels. Order does not matter.
     """
     first: dict[str, Utterance] = {}
-    for utterance in utterances:
-        if utterance.speaker not in first or utterance.id < first[utterance.speaker].id:
-            first[utterance.speaker] = utterance
+    speakers = person_names(utterances, one_in_doubt=True)
+    for speaker, utterance in zip(speakers, utterances, strict=True):
+        if speaker not in first or utterance.id < first[speaker].id:
+            first[speaker] = utterance
     if len(first) < len(shares):
         raise DataError(f"{len(first)} speakers cannot fill {len(shares)} parts")
 
@@ -53,7 +55,7 @@ def speaker_parts(
 
     order = _deal(np.array(shares) / sum(shares), len(first), seed)
     parts = dict(zip(sorted(first, key=place), order, strict=True))
-    return np.array([parts[utterance.speaker] for utterance in utterances], np.int64)
+    return np.array([parts[speaker] for speaker in speakers], np.int64)
 
 
 def _deal(shares: np.ndarray, count: int, seed: int) -> list[int]:

@@ -10,12 +10,15 @@ from gmmrec.corpus.datadir.carrying import CarriedLists
 from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.datadir.writing import check_vacant, lists_of, write_lists
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds, speaker_parts
-from gmmrec.corpus.targets import conflicting_labels
+from gmmrec.corpus.identity.copies import find_copies, stretches
+from gmmrec.corpus.identity.fingerprints import find_fingerprints
+from gmmrec.corpus.identity.speakers import CORPUS, person_names
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
 from gmmrec.formats.text import numbered_lines
 from gmmrec.runtime.keywords import public
-from gmmrec.runtime.storage.files import PathLike, Paths, as_paths
+from gmmrec.runtime.options import available_cores
+from gmmrec.runtime.storage.files import PathLike, Paths, as_paths, write_text
 
 DEFAULT_PARTS = {"train": 70.0, "dev": 10.0, "test": 20.0}
 
@@ -47,7 +50,7 @@ def split(
         raise UsageError("give only one of parts, folds and ids")
     sources, by = as_paths(data), [by] if isinstance(by, str) else by
     utterances = read_data(sources)
-    raise_problems(conflicting_labels(utterances) if len(sources) > 1 else [])
+    _require_distinct_ids(utterances)
     if unknown := [key for key in by if not any(utterance.label(key) for utterance in utterances)]:
         raise UsageError(f"cannot balance {unknown[0]}: the data has no spk2{unknown[0]} or utt2{unknown[0]}")
     _check_files(utterances)
@@ -63,14 +66,28 @@ def split(
     return made
 
 
+def _require_distinct_ids(utterances: Sequence[Utterance]) -> None:
+    """Within a part an id is one person."""
+    names = person_names(utterances, one_in_doubt=True)
+    if namesakes := {name: u.speaker for name, u in zip(names, utterances, strict=True) if name != u.speaker}:
+        first = min(namesakes.values())
+        raise DataError(
+            f"{len(set(namesakes.values()))} speaker ids stand for several people, such as "
+            f"{' and '.join(name for name, key in namesakes.items() if key == first)}, whose labels or corpora differ. "
+            "Split the directories one by one, or give each ids of its own (prepare --prefix)"
+        )
+
+
 def _check_files(utterances: Sequence[Utterance]) -> None:
-    owners: dict[object, Utterance] = {}
-    problems = []
-    for utterance in utterances:
-        first = owners.setdefault((utterance.audio or utterance.features, utterance.start, utterance.end), utterance)
-        if first.speaker != utterance.speaker:
-            problems.append(f"{utterance.id} and {first.id} are the same audio, {first.audio}, under two speakers")
-    raise_problems(problems)
+    found = stretches(utterances, find_fingerprints(utterances, available_cores()), [u.speaker for u in utterances])
+    pairs = ((utterances[row], utterances[other]) for row, other in find_copies(found))
+    raise_problems(
+        [
+            f"{copy.id} and {first.id} are the same audio, {first.audio or first.features}, under two speakers: "
+            "remove one, or give both to one speaker"
+            for copy, first in pairs
+        ]
+    )
 
 
 def _shares(utterances: Sequence[Utterance], shares: Mapping[str, float], seed: int, by: Sequence[str]) -> Parts:
@@ -127,3 +144,11 @@ def _write(made: Parts, output: Path, sources: Sequence[Path], force: bool) -> N
     for name, members in made.items():
         lists = lists_of(members)
         write_lists(output / name, carried.lines_for(members, lists) | lists, force)
+        _name_corpus(output / name, {getattr(utterance.labels, "corpus", "") for utterance in members})
+
+
+def _name_corpus(folder: Path, names: set[str]) -> None:
+    if (folder / CORPUS).is_file():  # Left by the part that was replaced.
+        (folder / CORPUS).unlink()
+    if len(names) == 1 and (name := min(names)):
+        write_text(folder / CORPUS, f"{name}\n")

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gmmrec.corpus.labels import GENDERS, PARSERS, parse_age, parse_gender
+from gmmrec.corpus.identity.speakers import numbered, person_names
+from gmmrec.corpus.labels import GENDERS, parse_age, parse_gender
 from gmmrec.corpus.task import Group, Task, builtin_groupings, find_grouping
 from gmmrec.corpus.utterance import GivenLabels, Label, Utterance
 from gmmrec.errors import DataError, UsageError, raise_problems
@@ -27,7 +28,7 @@ class Targets:
     ages: np.ndarray  # NaN if the task has no use for them; the middle of a range
     age_ranges: np.ndarray  # (N, 2) the least and the most, in completed years; equal if the age is exact
     genders: np.ndarray  # 0 for f, 1 for m, -1 if unknown
-    speakers: np.ndarray  # Numbered from 0.
+    speakers: np.ndarray  # People, numbered from 0.
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -92,37 +93,13 @@ def read_targets(task: Task, utterances: Sequence[Utterance]) -> Targets:
     if task.groups and (outside := np.flatnonzero(classes < 0)).size:
         state = "have no usable gender label" if task.years else f"belong to no class of {task.name} and are left out"
         logger.warning("%d utterances, such as %s, %s", len(outside), utterances[outside[0]].id, state)
-    numbers = {
-        speaker: number for number, speaker in enumerate(sorted({utterance.speaker for utterance in utterances}))
-    }
     return Targets(
         classes=classes,
         ages=np.array([age.middle if age else np.nan for age in ages]),
         age_ranges=np.array([age or (np.nan, np.nan) for age in ages], float).reshape(-1, 2),
         genders=np.array([GENDERS.index(gender) if gender else -1 for gender in genders], np.int64),
-        speakers=np.array([numbers[utterance.speaker] for utterance in utterances], np.int64),
+        speakers=numbered(person_names(utterances, one_in_doubt=True)),
     )
-
-
-def conflicting_labels(utterances: Sequence[Utterance]) -> list[str]:
-    """A problem for each speaker whose gender or age is given differently in two data directories."""
-    voices = list({(id(utterance.labels), utterance.speaker): utterance for utterance in utterances}.values())
-    problems = []
-    for key, parse in PARSERS.items():
-        seen: dict[str, tuple[Any, Label]] = {}
-        for utterance, value in zip(voices, read_labels(voices, key, parse, None), strict=True):
-            if value and (label := utterance.label(key)):
-                # A gender is the speaker's even in utt2gender, which stands in for a spk2gender with gaps.
-                owner = utterance.speaker if key == "gender" else label.owner
-                problems += _conflict(seen, key, value, label._replace(owner=owner))
-    return problems
-
-
-def _conflict(seen: dict[str, tuple[Any, Label]], key: str, value: Any, label: Label) -> list[str]:
-    earlier_value, earlier = seen.setdefault(label.owner, (value, label))
-    if earlier_value == value:
-        return []
-    return [f"{label.where}: {label.owner} has {key} {label.text}, but {earlier.text} in {earlier.where}"]
 
 
 def read_labels(
@@ -130,17 +107,14 @@ def read_labels(
 ) -> list[Any]:
     """Each utterance's label, parsed, or None. Each fault is added once to `problems`, if that is given."""
     faults: dict[str, None] = {}
-    seen: dict[str, tuple[Any, Label]] = {}
 
     @cache
     def read(label: Label) -> Any:
         try:
-            value = parse(label.text)
+            return parse(label.text)
         except ValueError as error:
             faults[f"{label.where}: {label.owner}: {error}"] = None
             return None
-        faults.update(dict.fromkeys(_conflict(seen, key, value, label)))
-        return value
 
     values, unlabelled = [], set()
     for utterance in utterances:

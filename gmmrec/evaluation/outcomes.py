@@ -1,22 +1,20 @@
 """A model's answers beside the right ones, for every utterance and every speaker of a test set."""
 
-import logging
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gmmrec.corpus.identity.speakers import numbered, person_names
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
+from gmmrec.evaluation.leaks import check_audio, check_speakers
 from gmmrec.inference.scoring import ERROR, EvidencePooler, Scored, score
 from gmmrec.model.model import Model
 from gmmrec.model.provenance import Baseline
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.examples import in_task
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -52,27 +50,20 @@ def run_trial(
     allow_seen_speakers: bool = False,
     at_least: tuple[float, ...] = (),
 ) -> Trial:
-    speakers = {utterance.speaker for utterance in utterances}
-    if (seen := _seen(model, speakers)) and not allow_seen_speakers:
-        raise DataError(
-            f"{len(seen)} of these speakers, such as {seen[0]}, were in the model's training data. "
-            "If that is intended, or the ids only coincide, pass --allow-seen-speakers"
-        )
-    if tuned := model.provenance.dev_speakers.among(speakers):
-        logger.warning(
-            "%d of these speakers were the model's dev data, so the figures are somewhat optimistic", len(tuned)
-        )
+    check_speakers(model.provenance, utterances, allow_seen_speakers)
     utterances, targets = in_task(model.task, utterances)
     if not utterances:
         raise DataError(f"no utterance belongs to a class of {model.task.name}")
     # An imported model brings no training labels. The test set's own give the baseline its best case.
     baseline = model.provenance.baseline if model.provenance.utterances else Baseline.of(targets)
 
+    speakers = person_names(utterances, one_in_doubt=False)
+    targets = replace(targets, speakers=numbered(speakers))
     pools, pool_targets = targets.by_speaker()
-    pooler = EvidencePooler(model.recogniser, pools, answered_only=False)
+    pooler = EvidencePooler(model.recogniser, pools, answered_only=True)
     singly, pooled = [], []
     failures: dict[str, str] = {}
-    for scored, evidence in score(model.recogniser, utterances, runtime):
+    for scored, evidence in score(model.recogniser, utterances, runtime.caching()):
         names = [utterances[row].id for row in scored.numbers]
         scored.inventory.log_failures(names)
         failures |= {names[place]: message for place, message in scored.inventory.failures.items()}
@@ -80,7 +71,11 @@ def run_trial(
         pooled.append(pooler.add(scored, evidence))
     if len(failures) == len(utterances):
         raise DataError(f"none of the {len(utterances)} utterances could be read")
-    pool_names = [utterances[row].speaker for row in np.unique(pools, return_index=True)[1]]
+    fingerprints = {
+        int(part.numbers[at]): value for part in singly for at, value in part.inventory.fingerprints.items()
+    }
+    check_audio(model.provenance, utterances, fingerprints, allow_seen_speakers)
+    pool_names = [speakers[row] for row in np.unique(pools, return_index=True)[1]]
     return Trial(
         _outcomes(model, baseline, singly, [utterance.id for utterance in utterances], targets, at_least),
         _outcomes(model, baseline, pooled, pool_names, pool_targets, at_least),
@@ -90,13 +85,6 @@ def run_trial(
         [utterance for utterance in utterances if utterance.id in failures],
         at_least,
     )
-
-
-def _seen(model: Model, speakers: set[str]) -> list[str]:
-    """`--channel each` turns S into S-ch1, S-ch2..., and training may have mixed or chosen its channels otherwise."""
-    aliases = {name: (name, re.sub(r"-ch\d+$", "", name), f"{name}-ch1") for name in speakers}
-    known = set(model.provenance.speakers.among(alias for names in aliases.values() for alias in names))
-    return sorted(name for name in speakers if known.intersection(aliases[name]))
 
 
 def _outcomes(

@@ -9,6 +9,7 @@ import numpy as np
 
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.columns import label_columns
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.extractor import Extractor
@@ -129,8 +130,9 @@ def _pools(utterances: Sequence[Utterance], per_speaker: bool) -> tuple[list[str
     """The rows' names, and each utterance's row."""
     if not per_speaker:
         return [each.id for each in utterances], list(range(len(utterances)))
-    numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(each.speaker for each in utterances))}
-    return list(numbers), [numbers[each.speaker] for each in utterances]
+    speakers = person_names(utterances, one_in_doubt=False)
+    numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(speakers))}
+    return list(numbers), [numbers[speaker] for speaker in speakers]
 
 
 def _scored(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.utterance import Utterance, side_mark
 from gmmrec.inference.scoring import ERROR, NO_SPEECH, OK, EvidencePooler, Scored, score
@@ -50,13 +51,12 @@ def predict_utterances(
 ) -> Iterator[Prediction]:
     """Predictions in the order of the input, each as soon as it and those before it are ready."""
     names, pooler = [utterance.id for utterance in utterances], None
+    owners = person_names(utterances, one_in_doubt=False) if per_speaker else names
+    sides = {name: u.side for name, u in zip(owners, utterances, strict=True) if u.side}
     if per_speaker:
-        numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(u.speaker for u in utterances))}
+        numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(owners))}
         names = list(numbers)
-        pooler = EvidencePooler(
-            model.recogniser, np.array([numbers[u.speaker] for u in utterances], int), answered_only=True
-        )
-    sides = {u.speaker if per_speaker else u.id: u.side for u in utterances if u.side}
+        pooler = EvidencePooler(model.recogniser, np.array([numbers[name] for name in owners], int), answered_only=True)
     ready: dict[int, Prediction] = {}
     delivered = 0
     for scored, evidence in score(model.recogniser, utterances, runtime):

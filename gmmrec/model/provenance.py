@@ -1,7 +1,5 @@
 """Where a model came from, without saying who was in its data."""
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -9,35 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 import gmmrec
-from gmmrec.audio.sources import digest
 from gmmrec.corpus.targets import Targets
-
-
-@dataclass(frozen=True)
-class SpeakerHashes:
-    """Tells whether a speaker id is in a set, without holding the ids."""
-
-    salt: str = ""
-    hashes: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
-
-    @classmethod
-    def of(cls, speakers: Iterable[str]) -> Self:
-        unique = sorted(set(speakers))
-        salt = digest("salt", unique)[:32]  # From the data, not from chance, so that training is repeatable.
-        return cls(salt, np.sort(_hashes(salt, unique)))
-
-    def among(self, speakers: Iterable[str]) -> list[str]:
-        unique = sorted(set(speakers))
-        return [
-            speaker
-            for speaker, known in zip(unique, np.isin(_hashes(self.salt, unique), self.hashes), strict=True)
-            if known
-        ]
-
-
-def _hashes(salt: str, speakers: list[str]) -> np.ndarray:
-    digests = b"".join(hashlib.sha256(f"{salt}{speaker}".encode()).digest()[:8] for speaker in speakers)
-    return np.frombuffer(digests, "<u8").astype(np.uint64)
+from gmmrec.model.hashes import AudioHashes, SpeakerHashes
 
 
 @dataclass(frozen=True)
@@ -69,6 +40,8 @@ class Provenance:
     hours: float = 0.0
     speakers: SpeakerHashes = field(default_factory=SpeakerHashes)
     dev_speakers: SpeakerHashes = field(default_factory=SpeakerHashes)
+    audio: AudioHashes = field(default_factory=AudioHashes)
+    dev_audio: AudioHashes = field(default_factory=AudioHashes)
     baseline: Baseline = field(default_factory=Baseline)
     calibrated_on: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)

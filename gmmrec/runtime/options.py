@@ -18,7 +18,7 @@ class RuntimeOptions(TypedDict, total=False):
 
     progress: Annotated[bool, True]  # No field: `keywords.public` obeys it.
     jobs: Annotated[int | None, None]
-    cache: Annotated[bool, True]
+    cache: Annotated[bool | None, None]
     device: Annotated[str, "auto"]
     allow_commands: Annotated[bool, False]
     scheduler: Annotated[Any, None]
@@ -27,7 +27,7 @@ class RuntimeOptions(TypedDict, total=False):
 @dataclass(frozen=True)
 class Runtime:
     jobs: int = field(default_factory=available_cores)
-    cache: bool = True
+    cache: bool | None = None  # Unless told, training and evaluating keep features on disk, and labelling does not.
     device: str = "auto"  # For PyTorch: auto, cpu, cuda or cuda:N.
     allow_commands: bool = False  # Whether a command in wav.scp or feats.scp may run.
     scheduler: Any = None  # A Dask scheduler's address, or a Client.
@@ -41,6 +41,10 @@ class Runtime:
     def of(cls, options: Mapping[str, Any]) -> "Runtime":
         """From a public function's keywords, where None asks for the default."""
         return cls(**{name: value for name, value in options.items() if value is not None})
+
+    def caching(self) -> "Runtime":
+        """For work on a corpus, which is likely to be read again."""
+        return replace(self, cache=self.cache is not False)
 
     def local(self) -> "Runtime":
         """What a worker needs of these, without the connection that cannot be sent to it."""

@@ -19,8 +19,9 @@ from gmmrec.errors import DataError, UsageError
 from gmmrec.features.store.extraction import Extraction
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
+from gmmrec.model.hashes import AudioHashes, SpeakerHashes
 from gmmrec.model.model import Model
-from gmmrec.model.provenance import Baseline, Provenance, SpeakerHashes, short_name
+from gmmrec.model.provenance import Baseline, Provenance, short_name
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.settings import flatten, override
@@ -30,6 +31,7 @@ from gmmrec.systems.base import Recogniser
 from gmmrec.systems.examples import Examples, TrainingJob, in_task
 from gmmrec.training.gating import with_fitted_gate
 from gmmrec.training.holding_out import held_out_scores
+from gmmrec.training.leaks import require_new_audio, require_new_speakers, with_copies_as_one_speaker
 
 _YEAR_BANDS = ((1, 9), (10, 15), (16, 24), (25, 34), (35, 49), (50, 64), (65, 120))
 
@@ -64,18 +66,20 @@ def train_model(
 
     settings = replace(settings, front_end=settings.front_end.pinned())
     extraction = Extraction(settings.front_end, runtime)
-    train = Examples.extract(learn, targets, extraction)
+    train = with_copies_as_one_speaker(Examples.extract(learn, targets, extraction))
     _require_classes(task, train.targets.classes[train.used])
     held = Examples.extract(tune, dev_targets, extraction) if dev else None
     if held and not held.used.any():
         raise DataError("the dev utterances are all silent")
+    if held:
+        require_new_audio(tune, held.store.inventory.fingerprints, learn, train.store.inventory.fingerprints)
     checkpoint = Checkpoint(
         runtime.checkpoint,
         lambda: digest(gmmrec.__version__, task, settings, priors, _identify(train), held and _identify(held)),
     )
     job = TrainingJob(task, train, held, settings, priors == "equal" if priors else None, runtime, checkpoint, logger)
     hours = train.store.inventory.seconds[train.used].sum() / 3600
-    speakers = SpeakerHashes.of(utterance.speaker for utterance in train.utterances)
+    speakers = SpeakerHashes.of(train.utterances)
     logger.info(
         "training %s for %s on %d utterances of %d speakers, %.2f hours",
         system,
@@ -92,7 +96,9 @@ def train_model(
         utterances=int(train.used.sum()),
         hours=float(hours),
         speakers=speakers,
-        dev_speakers=SpeakerHashes.of(utterance.speaker for utterance in tune),
+        dev_speakers=SpeakerHashes.of(tune),
+        audio=AudioHashes.of(learn, train.store.inventory.fingerprints),
+        dev_audio=AudioHashes.of(tune, held.store.inventory.fingerprints if held else {}),
         baseline=Baseline.of(train.targets[train.used]),
         calibrated_on=calibrated_on,
         settings={"priors": priors, **to_tree(flatten(settings))},
@@ -114,13 +120,6 @@ def choose_settings(
 
         changes = choose_front_end(defaults, changes, utterances, runtime)
     return override(defaults(), changes)
-
-
-def require_new_speakers(dev: Sequence[Utterance], train: Sequence[Utterance]) -> None:
-    if shared := {utterance.speaker for utterance in train} & {utterance.speaker for utterance in dev}:
-        raise DataError(
-            f"{len(shared)} dev speakers, such as {min(shared)}, are also in the training data: keep them apart"
-        )
 
 
 def _identify(examples: Examples) -> str:

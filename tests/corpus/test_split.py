@@ -81,9 +81,9 @@ def test_wrong_usage(cli, options):
 def test_what_would_leak_or_contradict_is_refused(cli, put):
     put({"e/wav.scp": "u /audio/s1-0.wav", "f/wav.scp": "u /x.wav", "f/utt2spk": "u s0", "f/spk2gender": "s0 m"})
     assert "under two speakers" in cli("split", "d", "e", "-o", "out", status=1).stderr
-    assert "f/spk2gender:1: s0 has gender m, but f" in cli("split", "d", "f", "-o", "out", status=1).stderr
+    assert "several people, such as d/s0 and f/s0" in cli("split", "d", "f", "-o", "out", status=1).stderr
     put({"f/utt2gender": "u m"})
-    assert "f/utt2gender:1: s0 has gender m, but f" in cli("split", "d", "f", "-o", "out", status=1).stderr
+    assert "several people, such as d/s0 and f/s0" in cli("split", "d", "f", "-o", "out", status=1).stderr
 
 
 @given(st.lists(st.integers(1, 50), min_size=2, max_size=5), st.integers(5, 60), st.integers())
@@ -98,7 +98,7 @@ def test_every_part_gets_speakers_and_a_speaker_one_part(shares, speakers, seed)
 def test_recordings_whose_speakers_nobody_named_are_not_dealt(cli, put, how):
     names = ["ann_1", "ann_2", "bob_1", "bob_2"]
     rows = "".join(f"{name},{'f' if 'ann' in name else 'm'}\n" for name in names)
-    put({f"{name}.wav": 2 for name in names} | {"s.csv": f"file,sex\n{rows}"})
+    put({f"{name}.wav": 2 + number / 10 for number, name in enumerate(names)} | {"s.csv": f"file,sex\n{rows}"})
     cli("prepare", "s.csv", "--pieces", 1, "--prefix", "p-", "-o", "sheet")
     cli("features", "sheet", "-o", "feats")
     Path("d/utt2spk").unlink()

@@ -14,7 +14,8 @@ from gmmrec.corpus.task import Task, find_grouping
 from gmmrec.evaluation.metrics import Bootstrap
 from gmmrec.evaluation.outcomes import Outcomes
 from gmmrec.evaluation.summary import summarise
-from gmmrec.model.provenance import Baseline, Provenance, SpeakerHashes
+from gmmrec.model.hashes import SpeakerHashes
+from gmmrec.model.provenance import Baseline, Provenance
 
 
 def test_a_worked_example():
@@ -131,7 +132,7 @@ def test_resampling_takes_about_a_byte_for_each_speaker_and_draw():
 @pytest.mark.parametrize(("trained", "tested"), [("", "-ch2"), ("-ch1", "")])
 def test_training_speakers_are_known_however_their_channels_are_taken(voices, gender_model, trained, tested):
     data = gmmrec.read_data([voices / "dev"])
-    speakers = SpeakerHashes.of(u.speaker + trained for u in data)
+    speakers = SpeakerHashes.of([u._replace(speaker=u.speaker + trained) for u in data])
     model = replace(gmmrec.load(gender_model), provenance=Provenance(speakers=speakers))
     with pytest.raises(gmmrec.DataError, match="8 of these speakers"):
         gmmrec.evaluate(model, [u._replace(speaker=u.speaker + tested) for u in data])

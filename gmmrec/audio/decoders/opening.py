@@ -41,7 +41,7 @@ def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], he
         file = held.enter_context(command_output(source.text, allow_commands))
         head = file.read(_HEAD_BYTES)
     else:
-        file, head = _open(source.path if isinstance(source, Recording) else source.file.name, held)
+        file, head = _open(source.path, held)
     if not head:
         raise AudioError("it is empty")
     headerless = source.headerless if isinstance(source, Recording) else None

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import parse_age, parse_gender
 from gmmrec.corpus.targets import read_labels
 from gmmrec.corpus.utterance import Utterance
@@ -35,7 +36,7 @@ class Census:
 
 
 def take_census(utterances: Sequence[Utterance]) -> Census:
-    first = list({utterance.speaker: utterance for utterance in reversed(utterances)}.values())
+    first = list(dict(zip(person_names(utterances, one_in_doubt=True)[::-1], utterances[::-1], strict=True)).values())
     genders = Counter(read_labels(first, "gender", parse_gender, None))
     ages = read_labels(first, "age", parse_age, None)
     exact = sorted(age.low for age in ages if age and age.exact)

@@ -10,6 +10,7 @@ from pathlib import Path
 from gmmrec.audio.sources import Command, Recording
 from gmmrec.corpus.datadir.pipes import parse_entry
 from gmmrec.corpus.datadir.roots import choose_root, paths_in_command, run_from
+from gmmrec.corpus.identity.speakers import CORPUS
 from gmmrec.corpus.paths import PathFinder
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, raise_problems
@@ -107,6 +108,12 @@ class DataDirectory:
                 f"{(self._index if (self.path / 'wav.scp').exists() else self.features).path}: the list is empty"
             )
         return utterances
+
+    @cached_property
+    def corpus(self) -> str:
+        """The name of the corpus that the ids belong to, if the directory gives one."""
+        path = self.path / CORPUS
+        return next((line for _, line in numbered_lines(path)), "") if path.is_file() else ""
 
     @cached_property
     def label_keys(self) -> dict[str, bool]:

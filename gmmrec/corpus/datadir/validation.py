@@ -1,19 +1,21 @@
 """Checking data directories for everything that would stop training, or quietly spoil it."""
 
-import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS
 from gmmrec.audio.reading import TELEPHONE_RATE, AudioFacts, Reader
-from gmmrec.audio.sources import Command, Recording, Source
+from gmmrec.audio.sources import Command, Source
 from gmmrec.corpus.datadir.census import Census, take_census
 from gmmrec.corpus.datadir.reading import FEATURES_ENTRY, DataDirectory, read_directories
+from gmmrec.corpus.identity.copies import find_copies, stretches
+from gmmrec.corpus.identity.fingerprints import by_row
+from gmmrec.corpus.identity.speakers import HOW_TO_SETTLE, Speaker, person_names, speakers_of
 from gmmrec.corpus.labels import PARSERS
 from gmmrec.corpus.targets import read_labels
 from gmmrec.corpus.utterance import Utterance
@@ -58,9 +60,10 @@ def validate(
     for directory in directories:
         _check_lists(directory, members[directory], found)
     _check_labels(directories, members, found)
-    _check_repeats(directories, members, found)
-    if audio:
-        _check_audio(directories, members, found, allow_commands, jobs or available_cores())
+    if len(directories) > 1:
+        _check_speakers(utterances, found)
+    fingerprints = _check_audio(directories, members, found, allow_commands, jobs or available_cores()) if audio else {}
+    _check_copies(utterances, fingerprints, found)
     found.problems = list(dict.fromkeys(found.problems))
     return found
 
@@ -108,27 +111,40 @@ def _check_labels(
         read_labels(asked, key, PARSERS.get(key, str), found.problems)
 
 
-def _check_repeats(
-    directories: Sequence[DataDirectory], members: dict[object, list[Utterance]], found: Validation
-) -> None:
-    homes: dict[str, DataDirectory] = {}
-    heard: dict[object, Utterance] = {}
-    for directory in directories:
-        speakers = sorted({utterance.speaker for utterance in members[directory]})
-        if shared := [speaker for speaker in speakers if homes.setdefault(speaker, directory) is not directory]:
-            found.warnings.append(
-                f"{directory} shares {len(shared)} speakers with other data, such as {shared[0]} with "
-                f"{homes[shared[0]]}: do not train on one and test on the other"
-            )
-        for utterance in members[directory]:
-            whole = utterance.audio or utterance.features
-            first = heard.setdefault(
-                (whole, utterance.start, utterance.end) if utterance.recording else whole, utterance
-            )
-            if whole and first.id != utterance.id:
-                (found.warnings if first.speaker == utterance.speaker else found.problems).append(
-                    f"{directory.where(utterance)}: {utterance.id} is the same audio as {first.id}, by {first.speaker}"
-                )
+def _check_speakers(utterances: Sequence[Utterance], found: Validation) -> None:
+    """Ids that are in several directories."""
+    namesakes: dict[str, list[Speaker]] = {}
+    examples: dict[tuple[str, str, str], list[str]] = {}
+    for speaker in speakers_of(utterances):
+        for other in namesakes.setdefault(speaker.id, []):
+            if speaker.traits.conflict(other.traits):
+                verdict = "their labels or corpora differ, so they count as different people"
+            else:
+                verdict = "do not train on one and test on the other"
+                verdict += "" if speaker.is_of_same_corpus(other) else f". {HOW_TO_SETTLE}"
+            examples.setdefault((speaker.origin, other.origin, verdict), []).append(speaker.id)
+        namesakes[speaker.id].append(speaker)
+    found.warnings += [
+        f"{later} shares {len(ids)} speaker ids with {earlier}, such as {min(ids)}: {verdict}"
+        for (later, earlier, verdict), ids in examples.items()
+    ]
+
+
+def _check_copies(utterances: Sequence[Utterance], fingerprints: Mapping[Source, int], found: Validation) -> None:
+    everything = stretches(utterances, by_row(utterances, fingerprints), person_names(utterances, one_in_doubt=True))
+
+    def describe(row: int, other: int) -> str:
+        copy, first = utterances[row], utterances[other]
+        place = copy.labels.where(copy) if isinstance(copy.labels, DataDirectory) else copy.id
+        files = f" ({copy.audio} is a copy of {first.audio})" if str(copy.audio) != str(first.audio) else ""
+        return f"{place}: {copy.id} is the same audio as {first.id}, by {first.speaker}{files}"
+
+    found.problems += [describe(*pair) for pair in dict(find_copies(everything)).items()]
+    firsts: dict[object, int] = {}
+    for stretch in everything:
+        first = firsts.setdefault(stretch._replace(row=0, origin=0), stretch.row)
+        if utterances[first].id != utterances[stretch.row].id:
+            found.warnings.append(describe(stretch.row, first))
 
 
 def _check_audio(
@@ -137,7 +153,9 @@ def _check_audio(
     found: Validation,
     allow_commands: bool,
     jobs: int,
-) -> None:
+) -> dict[Source, int]:
+    """Returns the fingerprints of what it decoded."""
+    fingerprints: dict[Source, int] = {}
     users: dict[Source, list[tuple[DataDirectory, Utterance]]] = {}
     for directory in directories:
         for utterance in members[directory]:
@@ -151,7 +169,8 @@ def _check_audio(
     def measure(source: Source) -> tuple[AudioFacts | str, list[str]]:
         said: list[str] = []
         try:
-            return Reader(TELEPHONE_RATE, said.append, allow_commands).measure(source), said
+            note = partial(fingerprints.__setitem__, source)
+            return Reader(TELEPHONE_RATE, said.append, allow_commands, note_fingerprint=note).measure(source), said
         except AudioError as error:
             return str(error), said
 
@@ -176,26 +195,10 @@ def _check_audio(
                 found.warnings.append(f"{where(source)}: {source} is digital silence")
             measured[source] = facts
             seconds += sum(_length(directory, utterance, facts, found) for directory, utterance in users[source])
-    for copy, original in _copies(measured):
-        speakers = [{utterance.speaker for _, utterance in users[source]} for source in (copy, original)]
-        (found.warnings if speakers[0] & speakers[1] else found.problems).append(
-            f"{where(copy)}: {copy} is a copy of {original}, by {min(speakers[1])}"
-        )
     found.hours = seconds / 3600 if measured else None
     found.rates = dict(sorted(Counter(facts.rate for facts in measured.values()).items()))
     found.channels = dict(sorted(Counter(facts.channels for facts in measured.values()).items()))
-
-
-def _copies(measured: Mapping[Source, AudioFacts]) -> Iterator[tuple[Source, Source]]:
-    """Files with the bytes of an earlier one. Only those that match another in length and peak are read again."""
-    alike = Counter(measured.values())
-    originals: dict[object, Recording] = {}
-    for source, facts in measured.items():
-        if alike[facts] > 1 and facts.peak and isinstance(source, Recording) and Path(source.path).is_file():
-            with Path(source.path).open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").digest()
-            if (original := originals.setdefault((content, source.channel), source)).path != source.path:
-                yield source, original
+    return fingerprints
 
 
 def _length(directory: DataDirectory, utterance: Utterance, facts: AudioFacts, found: Validation) -> float:

@@ -120,7 +120,7 @@ def benchmark(
     ]
     require_distinct("task", [task.name for task in resolved])
     plans = [corpora.splits(task) for task in resolved]
-    corpora.require_apart(plans[0], allow_seen_speakers)
+    corpora.require_apart(plans[0], allow_seen_speakers, options.jobs)
 
     cells: list[Cell] = []
     rows: list[Callable[[], list[Row]]] = []
@@ -190,7 +190,7 @@ def _notes(result: Mapping[str, Any], runtime: Runtime, fused: bool, seen: bool)
     yield "Mean rank: per utterance, over all tasks, test sets and noise levels."
     if fused:
         yield f"Fusion weights were learnt on {'dev' if result['dev'] else 'held-out training'} speakers."
-    features = "from cached features" if runtime.cache else "from the audio files"
+    features = "from cached features" if runtime.caching().cache else "from the audio files"
     yield (
         f"Training: one model, {features}, with --jobs {runtime.jobs}. Scoring: times real time, from the audio files, "
         "with --jobs 1. Model: its file, without a pretrained encoder."

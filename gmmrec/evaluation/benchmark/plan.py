@@ -12,6 +12,8 @@ from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Recording
 from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.folds import require_named_speakers, speaker_folds
+from gmmrec.corpus.identity.fingerprints import find_fingerprints
+from gmmrec.corpus.identity.speakers import shared_speakers
 from gmmrec.corpus.paths import audio_files
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Label, Labels, Utterance
@@ -21,7 +23,8 @@ from gmmrec.features.voice.spectra import VOICE_RATE
 from gmmrec.model.provenance import short_name
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.storage.files import PathLike, Paths
-from gmmrec.training.pipeline import choose_settings, require_new_speakers
+from gmmrec.training.leaks import require_new_audio, require_new_speakers
+from gmmrec.training.pipeline import choose_settings
 
 
 def several(given: Any) -> list[Any]:
@@ -96,7 +99,7 @@ def noise_conditions(
     recordings = []
     for path in map(Path, files):
         if not (found := audio_files(path) if path.is_dir() else [path]):
-            raise DataError(f"{path}: the folder has baseline files")
+            raise DataError(f"{path}: the folder has no audio files")
         recordings += [Recording(str(file.absolute())) for file in found]
     for recording in recordings:
         if not Reader(VOICE_RATE, warn=lambda message: None).samples(recording).any():
@@ -174,20 +177,28 @@ class Corpora:
             for held in range(self.folds)
         ]
 
-    def require_apart(self, splits: Sequence[Split], allow_seen_speakers: bool) -> None:
+    def require_apart(self, splits: Sequence[Split], allow_seen_speakers: bool, jobs: int) -> None:
         """Fusion and calibration learn from dev, so its speakers may no more be tested than those of train."""
-        dev = {utterance.speaker for utterance in joined(self.dev)}
-        require_new_speakers(joined(self.dev), joined(self.train))
+        train, dev = joined(self.train), joined(self.dev)
+        require_new_speakers(dev, train)
+        everything = [*train, *dev, *joined(self.test)]
+        known = {everything[row].audio: value for row, value in find_fingerprints(everything, jobs).items()}
+
+        def fingerprints(utterances: list[Utterance]) -> dict[int, int]:
+            return {row: known[u.audio] for row, u in enumerate(utterances) if u.audio and u.audio in known}
+
+        require_new_audio(dev, fingerprints(dev), train, fingerprints(train))
         if self.folds is not None and not allow_seen_speakers:
-            require_named_speakers(joined(self.train), "--allow-seen-speakers")
+            require_named_speakers(train, "--allow-seen-speakers")
         for split in () if allow_seen_speakers else splits:
-            seen = dev | {utterance.speaker for utterance in split.train}
+            seen = [*split.train, *dev]
             for name, utterances in split.tests.items():
-                if shared := seen & {utterance.speaker for utterance in utterances}:
+                if shared := shared_speakers(seen, utterances):
                     raise DataError(
-                        f"{len(shared)} speakers of {name}, such as {min(shared)}, are also in the training or dev "
-                        "data. If the ids only coincide, pass --allow-seen-speakers"
+                        f"{len(shared.ids)} speakers of {name}, such as {shared.ids[0]}, are also in the training or "
+                        f"dev data{shared.advice}. To test on them all the same, pass --allow-seen-speakers"
                     )
+                require_new_audio(utterances, fingerprints(utterances), seen, fingerprints(seen), name)
 
 
 def joined(sets: Mapping[str, list[Utterance]]) -> list[Utterance]:
@@ -202,6 +213,10 @@ class _FoldOf:
 
     def __str__(self) -> str:
         return str(self.directory)
+
+    @property
+    def corpus(self) -> str:
+        return getattr(self.directory, "corpus", "")
 
     def label(self, key: str, utterance: Utterance) -> Label | None:
         return self.directory.label(key, utterance) if self.directory else None

@@ -22,8 +22,8 @@ from gmmrec.evaluation.stages import Stage, Stages, data_key
 from gmmrec.features.store.extraction import Extraction
 from gmmrec.features.store.frames import FeatureStore
 from gmmrec.inference.scoring import score
+from gmmrec.model.hashes import AudioHashes, SpeakerHashes
 from gmmrec.model.model import Model
-from gmmrec.model.provenance import SpeakerHashes
 from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
 from gmmrec.runtime.storage.records import from_tree, to_tree
 from gmmrec.systems.examples import in_task
@@ -118,7 +118,7 @@ class TaskRuns:
         def train() -> Stage:
             data = self._divided(number)[0] if partly else self._training(number)
             dev = self._in_task("dev", self.dev)
-            if self.stages.runtime.cache:
+            if self.stages.runtime.caching().cache:
                 self._fill_cache(entrant, data, dev)
             return self.stages.train(data, self.task, entrant.system, dev, entrant.priors, **entrant.changes)
 
@@ -152,7 +152,7 @@ class TaskRuns:
         except (OSError, *DAMAGE):
             logger.debug("no usable answers in %s", path)
         # The trial would call dev speakers optimistic; nothing is reported from them.
-        unseen = replace(stage.model.provenance, dev_speakers=SpeakerHashes())
+        unseen = replace(stage.model.provenance, dev_speakers=SpeakerHashes(), dev_audio=AudioHashes())
         trial = run_trial(
             replace(stage.model, provenance=unseen), utterances, self.stages.runtime, self.allow_seen_speakers
         )

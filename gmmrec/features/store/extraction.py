@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 import gmmrec
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS, cut
+from gmmrec.audio.fingerprint import short_hash
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.reading import Reader
 from gmmrec.audio.sources import Command, Recording, Source, digest
@@ -25,6 +26,7 @@ SHARD_UTTERANCES = 64
 SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
 CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
+_LAYOUT = 2  # Of a cached chunk. Raise it when one starts to hold more.
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
 
@@ -46,6 +48,7 @@ class Notes:
     speech_seconds: list[float] = field(default_factory=list)  # NaN where no voice activity detection ran.
     failures: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    fingerprints: list[tuple[int, int]] = field(default_factory=list)  # A row, and its recording's.
 
     def __add__(self, other: "Notes") -> "Notes":
         return Notes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -64,6 +67,7 @@ class Chunk:
             self.notes,
             rows=[rows[place] for place in self.notes.rows],
             failures=[(rows[place], message) for place, message in self.notes.failures],
+            fingerprints=[(rows[place], value) for place, value in self.notes.fingerprints],
         )
         return Chunk(replace(self.batch, rows=np.array(rows)[self.batch.rows]), notes, self.last)
 
@@ -121,12 +125,17 @@ class Extraction:
 
     def chunks(self, shard: Shard) -> Iterator[Chunk]:
         """The shard's frames, from the cache as far as it has them."""
+        was_computed = yield from self._chunks(shard)
+        if self.runtime.cache and (not shard.following or (was_computed and shard.following % _TRIM_EVERY == 0)):
+            FeatureCache.from_environment().trim()
+
+    def _chunks(self, shard: Shard) -> Generator[Chunk, None, bool]:
         key = self._key(shard) if self.runtime.cache else None
         cache, done = FeatureCache.from_environment() if key else None, 0
         while cache and (chunk := cache.get(f"{key}-{done}", Chunk)):
             yield chunk.renumbered(shard.rows)
             if chunk.last:
-                return
+                return False
             done += 1
         for number, chunk in itertools.islice(enumerate(self._compute(shard.utterances)), done, None):
             if chunk.notes.failures:  # The fault may pass, as when a disk was not mounted.
@@ -134,8 +143,7 @@ class Extraction:
             if cache:
                 cache.put(f"{key}-{number}", chunk)
             yield chunk.renumbered(shard.rows)
-        if cache and shard.following % _TRIM_EVERY == 0:
-            cache.trim()
+        return True
 
     def _key(self, shard: Shard) -> str | None:
         parts: list[object] = []
@@ -146,6 +154,7 @@ class Extraction:
                 (identity, utterance.start, utterance.end, utterance.effect and (utterance.effect, utterance.id))
             )
         return digest(
+            _LAYOUT,
             gmmrec.__version__,
             self.extractor.revision,
             self.extractor,
@@ -180,6 +189,9 @@ class Extraction:
             if isinstance(piece, AudioError):
                 notes.failures.append((place, str(piece)))
                 continue
+            if isinstance(piece, int):
+                notes.fingerprints.append((place, piece))
+                continue
             notes.rows.append(place)
             ready = len(matrices)
             if isinstance(piece, Signal):
@@ -200,8 +212,8 @@ class Extraction:
 
     def _pieces(
         self, utterances: list[Utterance], reader: Reader
-    ) -> Iterator[tuple[int, Signal | np.ndarray | AudioError]]:
-        """Each utterance's place with its audio, its ready-made features, or what is wrong with it."""
+    ) -> Iterator[tuple[int, Signal | np.ndarray | int | AudioError]]:
+        """Each utterance's place with its audio or ready-made features and their fingerprint, or with its fault."""
         for audio, run in itertools.groupby(enumerate(utterances), key=lambda item: item[1].audio):
             group = dict(run)
             if audio and self.extractor.reads_audio:
@@ -211,19 +223,23 @@ class Extraction:
 
             for place, utterance in group.items():
                 try:
-                    yield place, load_features(utterance, self.extractor, self.runtime)
+                    yield place, (frames := load_features(utterance, self.extractor, self.runtime))
+                    if len(frames) and (frames[0] != frames[len(frames) // 2]).any():
+                        yield place, short_hash(frames[:: len(frames) // 16 + 1].tobytes())
                 except AudioError as error:
                     yield place, error
 
 
 def _signals(
     audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool
-) -> Iterator[tuple[int, Signal | AudioError]]:
+) -> Iterator[tuple[int, Signal | int | AudioError]]:
     """Decode the recording once, however many utterances are cut from it."""
     places, unfinished = list(utterances), dict.fromkeys(utterances)
     spans = [(utterance.start, utterance.end) for utterance in utterances.values()]
+    fingerprints: list[int] = []
+    blocks = replace(reader, note_fingerprint=fingerprints.append).blocks(audio)
     try:
-        for number, samples, missing in cut(reader.blocks(audio), reader.rate, spans, whole):
+        for number, samples, missing in cut(blocks, reader.rate, spans, whole):
             place = places[number]
             utterance = utterances[place]
             if missing is not None:
@@ -236,3 +252,4 @@ def _signals(
             yield place, Signal(np.require(samples, np.float32, ["C", "W"]), reader.rate)
     except AudioError as error:
         yield from ((place, error) for place in unfinished)
+    yield from itertools.product(places, fingerprints)

@@ -3,7 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -28,6 +28,7 @@ class Inventory:
     seconds: np.ndarray
     speech_seconds: np.ndarray  # NaN without voice activity detection.
     failures: dict[int, str]
+    fingerprints: dict[int, int] = field(default_factory=dict)  # Of its recording. Silence has none.
 
     @classmethod
     def gather(cls, count: int, reports: Iterable[tuple[Notes, np.ndarray, np.ndarray]]) -> Self:
@@ -38,6 +39,7 @@ class Inventory:
             np.add.at(result.seconds, notes.rows, notes.seconds)
             np.add.at(result.speech_seconds, notes.rows, notes.speech_seconds)
             result.failures.update(notes.failures)
+            result.fingerprints.update(notes.fingerprints)
         result.frames[list(result.failures)] = 0
         return result
 
@@ -57,7 +59,7 @@ class FeatureStore:
         """Extract the utterances, or those that the mask `wanted` picks."""
         plans = share_out(plan_shards(utterances, extraction.runtime, wanted), extraction.runtime)
         extracted = plans.compute(
-            partial(_extract, replace(extraction, runtime=extraction.runtime.local()), Shelf()), "features"
+            partial(_extract, replace(extraction, runtime=extraction.runtime.local().caching()), Shelf()), "features"
         )
         reports = list(extracted.map(_report))
         with file_warnings() as warn:

@@ -86,10 +86,9 @@ def test_a_fault_is_given_with_its_file_and_line(corpus, lists, message):
         targets("agegender4", corpus(**lists))
 
 
-def test_two_directories_may_not_contradict_each_other(corpus):
+def test_two_directories_may_share_a_speaker_id_but_no_utterance_id(corpus):
     other = corpus("c/more", segments="c1 002 0 1", utt2spk="c1 7", spk2gender="7 f")
-    with pytest.raises(DataError, match=r"more/spk2gender:1: 7 has gender f, but m in c/data/spk2gender:2"):
-        targets("gender", corpus(), other)
+    assert len(set(targets("gender", corpus(), other).speakers)) == 3
     with pytest.raises(DataError, match=r"duplicate id a1, also in c/data/segments:1"):
         read_data([corpus(), corpus("c/copy")])
 

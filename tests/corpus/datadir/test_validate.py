@@ -43,11 +43,13 @@ def test_the_summary(cli, voices):
 
 def test_two_directories(put):
     for name, age in (("a", 30), ("b", 31)):
-        put({f"{name}.wav": 0.1, f"{name}/wav.scp": f"{name} {name}.wav", f"{name}/utt2spk": f"{name} S"})
+        put({f"{name}.wav": age / 100, f"{name}/wav.scp": f"{name} {name}.wav", f"{name}/utt2spk": f"{name} S"})
         put({f"{name}/spk2age": f"S {age}"})
     found = validate(["a", "b"])
-    assert found.problems == ["b/spk2age:1: S has age 31, but 30 in a/spk2age:1"]
-    assert "b shares 1 speakers" in found.warnings[0]
+    assert (found.problems, found.census.speakers) == ([], 2)
+    assert "b shares 1 speaker ids with a, such as S: their labels or corpora differ" in found.warnings[0]
+    put({"b/spk2age": "S 30-39"})
+    assert "do not train on one and test on the other" in validate(["a", "b"]).warnings[0]
 
 
 def test_the_example_is_sound():
