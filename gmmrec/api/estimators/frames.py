@@ -20,7 +20,8 @@ from gmmrec.features.store.extraction import SHARD_UTTERANCES
 from gmmrec.features.store.streaming import stream_frames
 from gmmrec.gmm.ml import MlSettings, train_ml
 from gmmrec.gmm.mmi import MmiSettings, MmiState, train_mmi
-from gmmrec.interop.mixtures import TaskName, assemble, offsets_of
+from gmmrec.gmm.topology import Topology, accepts
+from gmmrec.interop.mixtures import TaskName, assemble, class_model, offsets_of
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.shards import Shards
@@ -31,7 +32,7 @@ from gmmrec.systems.gmm.recogniser import GmmRecogniser, choose_criterion
 
 
 class GmmClassifier(ClassifierMixin, BaseEstimator):
-    """A one-state HMM per class, trained by maximum likelihood and then MMI. X is a list of (T, D) frame matrices.
+    """An HMM per class, trained by maximum likelihood and then MMI. X is a list of (T, D) frame matrices.
 
     The parameters are the gmm system's settings. Probabilities are the posteriors that MMI trains; they are not
     calibrated on other speakers, as those of `gmmrec.train` are.
@@ -41,6 +42,8 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         self,
         mixtures: int = MlSettings.mixtures,
         *,
+        states: int = Topology.states,
+        topology: str = Topology.topology,
         passes: int | None = MlSettings.passes,
         variance_floor: float = MlSettings.variance_floor,
         mmi: int = MmiSettings.mmi,
@@ -51,6 +54,8 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.mixtures = mixtures
+        self.states = states
+        self.topology = topology
         self.passes = passes
         self.variance_floor = variance_floor
         self.mmi = mmi
@@ -76,8 +81,10 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise DataError("a classifier needs utterances of at least two classes, got one class")
+        shape = self._applied(Topology())
+        _require_paths(matrices, shape.matrix())
         shards = self._shards(matrices, labels)
-        ml = collections.deque(train_ml(shards, len(classes), ml_settings), 1).pop()
+        ml = collections.deque(train_ml(shards, len(classes), ml_settings, None, shape), 1).pop()
         equal = self.priors == "equal" if self.priors else None
         criterion, hmms = choose_criterion(ml, mmi_settings, equal), ml.hmms
         if mmi_settings.mmi:
@@ -92,6 +99,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
     def predict_log_proba(self, X: Sequence[Any]) -> np.ndarray:
         check_is_fitted(self)
         matrices = _checked(X, self.n_features_in_)
+        _require_paths(matrices, self.recogniser_.hmms[0].transitions)
         shards = self._shards(matrices, np.zeros(len(matrices), int))
         return log_softmax(self.recogniser_.decide(np.concatenate(list(shards.map(self.recogniser_.evidence)))).classes)
 
@@ -112,7 +120,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         recogniser, names = self.recogniser_, [str(label) for label in self.classes_]
         model = assemble(
-            {name: hmm.gmm for name, hmm in zip(names, recogniser.hmms, strict=True)},
+            {name: class_model(hmm) for name, hmm in zip(names, recogniser.hmms, strict=True)},
             front_end or recogniser.front_end,
             task,
             dict(zip(names, offsets_of(recogniser), strict=True)),
@@ -192,3 +200,11 @@ def _checked(X: Sequence[Any], dimension: int | None = None) -> list[np.ndarray]
         if not -MAX_MAGNITUDE <= float(matrix.min()) <= float(matrix.max()) <= MAX_MAGNITUDE:
             raise DataError(f"X[{row}] has a value that is NaN, infinite or beyond {MAX_MAGNITUDE:g}")
     return matrices
+
+
+def _require_paths(matrices: list[np.ndarray], transitions: np.ndarray) -> None:
+    if not (fits := accepts(transitions, np.array([len(matrix) for matrix in matrices]))).all():
+        row = int(fits.argmin())
+        raise DataError(
+            f"X[{row}] has {len(matrices[row])} frames, too few to pass through {len(transitions) - 2} states"
+        )

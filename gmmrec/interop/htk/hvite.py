@@ -10,6 +10,7 @@ from gmmrec.errors import AudioError, UsageError
 from gmmrec.formats.htk.mlf import Mark, Transcription, format_mlf
 from gmmrec.formats.htk.parameters import TICKS_PER_SECOND
 from gmmrec.formats.tables import printable
+from gmmrec.gmm.topology import accepts
 from gmmrec.inference.scoring import ERROR, OK, Scored, score
 from gmmrec.interop.htk.names import file_stems, legal_names, short_ids
 from gmmrec.model.model import Model
@@ -47,12 +48,14 @@ def _marks(model: Model, scored: Scored, best: int) -> Iterator[tuple[int, list[
         marks = []
         if status == OK and scored.scores:
             scores, seconds = scored.scores.classes[score_rows[place]], scored.inventory.seconds[place]
-            totals = [None] * len(names)
+            totals, ranked = [None] * len(names), np.argsort(-scores, kind="stable").tolist()
             if isinstance(recogniser, GmmRecogniser):
                 totals = ((scores - recogniser.log_priors.max()) * frames[place] / recogniser.scale).tolist()
                 seconds = frames[place] * recogniser.front_end.frame_seconds
-            ranked = np.argsort(-scores, kind="stable")[:best]
-            marks = [Mark(names[number], 0, round(seconds * TICKS_PER_SECOND), totals[number]) for number in ranked]
+                ranked = [number for number in ranked if accepts(recogniser.hmms[number].transitions, frames[place])]
+            marks = [
+                Mark(names[number], 0, round(seconds * TICKS_PER_SECOND), totals[number]) for number in ranked[:best]
+            ]
         if status != ERROR:
             yield int(scored.numbers[place]), marks
 

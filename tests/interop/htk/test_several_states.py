@@ -9,7 +9,7 @@ import pytest
 import gmmrec
 from gmmrec.formats.htk.mlf import read_mlf
 from gmmrec.formats.htk.parameters import read_parameters
-from gmmrec.interop.htk.mmf import read_mmf
+from gmmrec.interop.htk.mmf import ModelSet, format_mmf, read_mmf
 from gmmrec.runtime.batch import Batch
 
 SHAPES = ["chain", "ergodic"]
@@ -133,3 +133,18 @@ def test_hmmlearn_scores_alike_and_gives_the_model_back(needs, synthetic, unequa
     back = gmmrec.from_hmmlearn(theirs, unequal.recogniser.front_end, unequal.task, gmmrec.class_offsets(unequal))
     np.testing.assert_allclose(back.recogniser.viterbi(batch), unequal.recogniser.viterbi(batch), atol=2e-2)
     np.testing.assert_allclose(back.recogniser.log_priors, unequal.recogniser.log_priors)
+
+
+def test_classes_may_differ_in_states_and_one_without_a_path_is_not_listed(cli, synthetic, tmp_path):
+    chain, lone = read_mmf(synthetic / "states/chain_4_em.mmf"), read_mmf(synthetic / "5_em5.mmf")
+    hmms = {"female": chain.hmms["female"], "male": lone.hmms["male"]}
+    (tmp_path / "mixed.mmf").write_text(format_mmf(ModelSet(hmms, chain.kind)))
+    (tmp_path / "files.scp").write_text(f"short={synthetic}/f1.htk[20,21]\n{synthetic}/f1.htk\n")
+    cli("import", tmp_path / "mixed.mmf", "-o", tmp_path / "model")
+    listing = cli("predict", tmp_path / "files.scp", "--model", tmp_path / "model", "--format", "mlf", "--n-best", 2)
+    (tmp_path / "out.mlf").write_text(listing.stdout)
+    short, whole = ({m.label: m.score for (m,) in entry.alternatives} for entry in read_mlf(tmp_path / "out.mlf"))
+    assert list(short) == ["male"]
+    for name, labels in (("female", "states/chain_nbest.mlf"), ("male", "nbest.mlf")):
+        expected = {mark.label: mark.score for (mark,) in read_mlf(synthetic / labels)[0].alternatives}
+        assert whole[name] == pytest.approx(expected[name], abs=2e-2)

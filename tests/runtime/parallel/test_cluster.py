@@ -62,6 +62,13 @@ def test_a_cluster_trains_the_local_model_even_if_a_worker_is_killed(client, voi
     assert killed
 
 
+def test_a_cluster_trains_several_states(client, voices):
+    local, remote = (train(voices, states=3, scheduler=where).recogniser.hmms for where in (None, client))
+    for ours, theirs in zip(local, remote, strict=True):
+        np.testing.assert_allclose(ours.transitions, theirs.transitions, atol=1e-5)
+        np.testing.assert_allclose(*([gmm.means for gmm in hmm.states] for hmm in (ours, theirs)), atol=1e-4)
+
+
 def test_the_ubm_trains_on_a_cluster(client, voices):
     local, remote = (gmmrec.train(voices / "train", "age", system="ubm", scheduler=where) for where in (None, client))
     ages = [[p.age for p in gmmrec.predict(voices / "test", model)] for model in (local, remote)]

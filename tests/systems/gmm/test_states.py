@@ -84,3 +84,13 @@ def test_adaptation_moves_the_means_of_the_classes_that_have_examples(glides, tm
     assert min(moves[0]) > (0.9 if states == 1 else 0.2)  # With two, the boundary between them moves too.
     assert moves[1] == pytest.approx(np.array(moves[0]) / 2, rel=0.3)
     assert not any(moves[2])
+
+
+def test_the_scikit_learn_classifier_has_states_too():
+    rising = [np.linspace(-1, 1, length)[:, None] for length in range(10, 16)]
+    X, y = rising + [-frames for frames in rising], ["up"] * 6 + ["down"] * 6
+    classifier = gmmrec.GmmClassifier(1, states=3, mmi=1).fit(X[::2], y[::2])
+    assert classifier.predict(X[1::2]).tolist() == y[1::2]
+    assert "3 states" in classifier.to_model().recogniser.describe()
+    with pytest.raises(gmmrec.DataError, match=r"X\[1\] has 2 frames"):
+        classifier.predict([X[0], X[0][:2]])
