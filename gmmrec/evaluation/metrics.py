@@ -1,5 +1,6 @@
 """Figures with 95 % intervals from resampling speakers, each beside the baseline that ignores the audio."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -36,6 +37,8 @@ def figure_of(values: np.ndarray, speakers: float, share: bool = False, baseline
     """
     low, high = np.nanquantile(values, (_TAIL, 1 - _TAIL)).tolist()
     figure = Figure(float(values[0]), low, high, baseline)
+    if share and math.isclose(low, high):  # As when a model always gives the same class.
+        return replace(figure, low=low * (1 - unseen_share(speakers)), high=high + (1 - high) * unseen_share(speakers))
     if share:
         return replace(figure, low=min(low, 1 - unseen_share(speakers)), high=max(high, unseen_share(speakers)))
     return figure if speakers >= LEAST_SPEAKERS else replace(figure, low=None, high=None)

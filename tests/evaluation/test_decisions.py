@@ -43,6 +43,11 @@ def test_perfect_separation_of_few_speakers_promises_little():
     assert decision.equal_error_rate.high > 0.3 and point.false_alarms.high > 0.5 and point.threshold.high == 1
 
 
+def test_a_probability_that_never_varies_is_at_chance_but_not_for_certain():
+    rate = Detection("class", np.full(10, 0.7), np.arange(10) >= 5, np.arange(10)).judge([]).equal_error_rate
+    assert (rate.low, rate.value, rate.high) == pytest.approx((0.346, 0.5, 0.654), abs=1e-3)
+
+
 def test_a_range_that_spans_the_age_and_a_row_without_frames_are_left_out():
     ranges = np.array([[13, 17], [13, 19], [18, 18], [17.5, 17.5], [20, 29], [40, 40]])
     targets = Targets(np.array([0, 0, 1, 0, 1, 1]), ranges.mean(axis=1), ranges, np.full(6, -1), np.arange(6))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from scipy import signal
 
 import gmmrec
 
@@ -54,3 +55,10 @@ def test_a_vector_lies_nearest_to_its_own_speakers(shared):
 def test_a_model_without_vectors_is_refused(cli, voices, gender_model, tmp_path):
     result = cli("measure", voices / "dev", "--model", gender_model, "--vectors", tmp_path / "v.npz", status=2)
     assert "gmm has no speaker vectors" in result.stderr and not (tmp_path / "v.npz").exists()
+
+
+def test_a_speakers_held_vowels_count_though_the_speech_detector_refuses_them():
+    times = np.arange(16000) / 8000
+    vowels = [0.2 * signal.sawtooth(2 * np.pi * hertz * times) for hertz in (100, 200)]
+    (row,) = gmmrec.measure(gmmrec.read_recordings(vowels, rate=8000, speakers=["a", "a"]), per_speaker=True)
+    assert (row["status"], row["speech_seconds"], row["f0_mean_hz"]) == ("ok", 0, pytest.approx(150, abs=2))

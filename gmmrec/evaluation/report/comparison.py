@@ -53,7 +53,7 @@ def who_won(verdicts: Sequence[str]) -> Section:
 
 def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapter:
     """Systems that did one task on the same utterances, ranked at the mildest noise level that most of them met."""
-    title = f"Systems for {subject}"
+    title = f"Ranking for {subject}"
     if not (metric := _ranking_metric(systems)):
         return Chapter(title, f"The labels allow no figure that the systems for {subject} share.", [])
     levels = _levels(systems)
@@ -79,7 +79,7 @@ def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapt
         "In brackets: 95 % intervals from resampling speakers. Baseline: always giving the same answer."
     )
     sections = [
-        Section(f"Ranking, {level_name(level)}", [_ranking_table(metric, ranked), *plots]),
+        Section("On clean audio" if level is None else f"With noise at {level_name(level)}", [_ranking_table(metric, ranked), *plots]),
         Section(f"{name.capitalize()} against noise", tables),
         Section("What the best systems confuse", _confusions(ranked)),
     ]

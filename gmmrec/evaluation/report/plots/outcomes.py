@@ -162,7 +162,7 @@ def coverage_plot(outcomes: Outcomes, by_truth: bool) -> Plot:
 
     grouping = "by decade of true age" if by_truth else "in fifths by estimated age"
     caption = f"How often the age's 90 % interval holds, {grouping}. The line is the promised 90 %."
-    return Plot("coverage" if by_truth else "coverage-estimated", caption, (HALF_WIDTH, 3.5), draw)
+    return Plot("coverage-true-age" if by_truth else "coverage", caption, (HALF_WIDTH, 3.5), draw)
 
 
 def _share_by_bin(axes: "Axes", bins: np.ndarray, places: np.ndarray, hits: np.ndarray, speakers: np.ndarray) -> None:
