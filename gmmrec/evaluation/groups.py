@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gmmrec.corpus.columns import label_keys
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import parse_age, parse_gender
 from gmmrec.corpus.targets import MAX_CLASSES, read_labels
 from gmmrec.corpus.utterance import Utterance
@@ -66,7 +67,9 @@ def _values(key: str, utterances: Sequence[Utterance], seconds: np.ndarray) -> l
         return [decade or UNKNOWN for decade in read_labels(utterances, "age", _decade, None)]
     if key == "duration":
         return [_duration(length) for length in seconds.tolist()]
-    return [utterance.speaker if key == "speaker" else str(utterance.labels) for utterance in utterances]
+    if key == "speaker":
+        return person_names(utterances, one_in_doubt=False)
+    return [str(utterance.labels) for utterance in utterances]
 
 
 def _decade(text: str) -> str:

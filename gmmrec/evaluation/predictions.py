@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gmmrec.corpus.columns import label_columns
+from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.task import Task
 from gmmrec.corpus.utterance import Utterance
@@ -19,7 +20,7 @@ Row = dict[str, Any]
 def prediction_rows(task: Task, trial: Trial) -> list[Row]:
     """All rows have the same keys. Those of unreadable utterances come last, with no answer."""
     utterances = [*trial.listed, *trial.unreadable]
-    rows = [_origin(utterance) for utterance in utterances]
+    rows = list(map(_origin, utterances, person_names(utterances, one_in_doubt=False)))
     for key, values in label_columns(utterances).items():
         for row, value in zip(rows, values, strict=True):
             row[f"true_{key}"] = value
@@ -33,14 +34,14 @@ def write_predictions(path: Path, rows: Sequence[Row]) -> None:
     write_text(path, "".join(f"{line}\n" for line in csv_lines(rows)))
 
 
-def _origin(utterance: Utterance) -> Row:
+def _origin(utterance: Utterance, speaker: str) -> Row:
     return {
         "id": utterance.id,
         "file": str(utterance.audio or utterance.features),
         "channel": utterance.audio and utterance.audio.channel,
         "start": utterance.start,
         "end": utterance.end,
-        "speaker": utterance.speaker,
+        "speaker": speaker,
         "directory": str(utterance.labels),
     }
 

@@ -13,7 +13,7 @@ from gmmrec.evaluation.report.plots.comparison import level_name, noise_plot, ra
 from gmmrec.evaluation.report.plots.outcomes import confusion_plot
 from gmmrec.evaluation.report.plots.plot import Plot, main_metrics
 from gmmrec.evaluation.text import METRICS, amount, with_interval
-from gmmrec.evaluation.verdicts import gap_text
+from gmmrec.evaluation.verdicts import condition, gap_text
 
 Result = Mapping[str, Any]
 # Each system's results by signal-to-noise ratio, with None for clean audio.
@@ -79,7 +79,7 @@ def comparison(subject: str, systems: Systems, everyone: Sequence[str]) -> Chapt
         "In brackets: 95 % intervals from resampling speakers. Baseline: always giving the same answer."
     )
     sections = [
-        Section("On clean audio" if level is None else f"With noise at {level_name(level)}", [_ranking_table(metric, ranked), *plots]),
+        Section(condition(level), [_ranking_table(metric, ranked), *plots]),
         Section(f"{name.capitalize()} against noise", tables),
         Section("What the best systems confuse", _confusions(ranked)),
     ]

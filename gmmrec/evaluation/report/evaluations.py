@@ -69,7 +69,8 @@ def write_report(
     if not series or not all(series.values()):
         raise UsageError("there are no evaluations to report")
     contests: dict[tuple[str, ...], dict[str, dict[float | None, Any]]] = {}
-    chapters, trials = [], {}
+    trials: dict[tuple[str, float | None], Trial] = {}
+    chapters = []
     for name, runs in series.items():
         first, name = runs[0], name or runs[0].model.recogniser.tag
         levels = {run.snr_db: run.as_json() | {"system": name} for run in runs}

@@ -194,9 +194,8 @@ def test_the_report_says_for_whom_the_interval_fails_and_lists_wrong_genders(voi
     write_report(tmp_path / "report.html", {"mine": replace(evaluation, trial=trial)})
     report = Report(tmp_path / "report.html")
     shares = {group: share.split()[0] for group, _, share in report.table("True age or gender")}
-    assert (shares["Aged 20-29"], shares["Aged 60-69"]) == ("100.0", "0.0") and "True age (years)" in report.plots[
-        "coverage"
-    ]
+    assert (shares["Aged 20-29"], shares["Aged 60-69"]) == ("100.0", "0.0")
+    assert "True age (years)" in report.plots["coverage-true-age"]
     assert re.search(r"who are aged 40-49 \(0.0 %\), aged 50-59", report.text)
     assert [(row[0], row[4]) for row in report.table("Utterance", "True gender")] == [(outcomes.ids[5], "90.0 %")]
     assert "mine" in report.plots["errors-age"] and "model" not in report.plots["errors-age"]
@@ -245,7 +244,7 @@ def test_a_comparison_ranks_errors_upwards_and_follows_them_into_noise(tmp_path)
     assert report.table("System", "clean", "0 dB")[1] == ["<i>a", "9.0 years (8.0-10.0)", "12.0 years (11.0-13.0)"]
     assert {"_b", "<i>a", "baseline"} <= set(report.plots["noise-age"]) and report.table("Name") == [["_b", "1"]]
     assert sorted(path.name for path in (tmp_path / "p").iterdir()) == [
-        f"2-systems-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
+        f"2-ranking-for-age-on-x-{name}.pdf" for name in ("noise-age", "ranking")
     ]
 
 
