@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gmmrec.corpus.datadir.reading import read_data
-from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs
+from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
 from gmmrec.corpus.labels import GENDERS, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
@@ -79,6 +79,7 @@ def sources_for(
     """`select_voices`, refusing what the model cannot be given."""
     if channel is not None and not model.recogniser.front_end.reads_audio:
         raise UsageError("this model takes ready-made features, which have no channels to choose from")
-    selected = select_voices(utterances, channel, use_feats, runtime)
+    select = select_voices if model.recogniser.front_end.reads_audio else select_sources
+    selected = select(utterances, channel, use_feats, runtime)
     require_fitting_rate(model, (utterance.audio for utterance in selected), runtime.allow_commands)
     return selected

@@ -68,3 +68,10 @@ def test_the_mp3_decoder_does_not_complain_without_a_name(tone, capfd):
     Reader(8000, warnings.append).samples(Encoded(data[: len(data) // 2], "cut.mp3"))
     assert capfd.readouterr().err == ""
     assert warnings[0].startswith("cut.mp3: truncated")
+
+
+@pytest.mark.parametrize("kind", ["ogg", "mp3", "flac", "wav"])
+def test_a_file_too_large_to_hold_is_searched_on_disk(tone, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("gmmrec.audio.decoders.opening._HEAD_BYTES", 1000)
+    (tmp_path / "joined").write_bytes(tone(kind, 200) + tone(kind, 500))
+    assert pitches(Recording(str(tmp_path / "joined"))) == [200, 500]

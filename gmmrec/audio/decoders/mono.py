@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 
 from gmmrec.audio.decoders.headers import tag_size, wav_header
-from gmmrec.audio.sources import Encoded, Recording, Source
+from gmmrec.audio.sources import Command, Encoded, Recording, Source
 
 _HEAD_BYTES = 4096
 _INDEX_BYTES = 1 << 16  # Of an MP4's index, within which it describes its tracks.
@@ -19,6 +19,9 @@ _MONO = re.compile(
     rb"|#!AMR(?:-WB)?\n",
     re.DOTALL,
 )
+_ONE_CHANNEL = re.compile(
+    r"\bsph2pipe\s.*-c [12]\s|\bffmpeg\s.*-i .* -ac 1\s|\bsox\s.* (?:remix [0-9]+|channels 1)\s*$"
+)
 # In an MP4, the two bytes of AAC's configuration. They follow 13 bytes that start with 0x40, for MPEG-4 audio.
 _AAC_CONFIGURATION = re.compile(rb"esds.{8,24}?\x40.{12}\x05\x80{0,3}.(..)", re.DOTALL)
 
@@ -27,6 +30,8 @@ def states_mono(source: Source) -> bool:
     """False also where the header does not tell. Only a regular file is opened, so a pipe stays unread."""
     if isinstance(source, Encoded):
         return _is_mono(lambda size, at: source.data[at : at + size])
+    if isinstance(source, Command):
+        return bool(_ONE_CHANNEL.search(source.text.rpartition("|")[2]))
     if not isinstance(source, Recording):
         return False
     if source.headerless or not os.path.isfile(source.path):  # noqa: PTH113 - unlike pathlib, it never raises

@@ -201,7 +201,7 @@ def feature_entries(entries: KeyedList, problems: list[str], depth: int | None =
     """The lines of a feats.scp, with their archives found up to `depth` folders above it."""
     matches = filter(None, map(FEATURES_ENTRY.fullmatch, entries.values.values()))
     paths = (paths_in_command(match[0]) if match[0].endswith("|") else [match[1]] for match in matches)
-    finder = PathFinder(choose_root(Path(entries.path), dict.fromkeys(chain.from_iterable(paths)), depth))
+    finder = PathFinder(choose_root(Path(entries.path), chain.from_iterable(paths), depth))
     archives: dict[str, str] = {}
     for key, text in entries.values.items():
         if text.endswith("|"):

@@ -22,7 +22,7 @@ def choose_root(where: Path, paths: Iterable[str], depth: int | None = 2) -> Pat
     own = [home, *home.parents[:depth]]
     # Kaldi's recipes are run from their own folder, however deep their lists lie.
     own += [here] * (here in home.parents and here not in own)
-    relative = [path for path in paths if path and not path.startswith(("/", "~"))]
+    relative = [path for path in dict.fromkeys(paths) if path and not path.startswith(("/", "~"))]
     for tried in (relative[:: len(relative) // _SAMPLED_PATHS + 1], relative):
         found = {root: files for root in own if (files := _files(root, tried))}
         if found:

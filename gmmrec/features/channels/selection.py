@@ -46,7 +46,9 @@ def select_sides(audio: Source, channel: Channel, runtime: Runtime) -> list[Sour
 
 def _separate(utterances: list[Utterance], runtime: Runtime) -> list[Utterance]:
     sources = dict.fromkeys(u.audio for u in utterances if u.audio and not u.audio.channel)
-    if not (found := _examine([source for source in sources if not states_mono(source)], runtime)):
+    # A command without permission is refused by whoever needs its audio; ready-made features may do without it.
+    allowed = (source for source in sources if runtime.allow_commands or not isinstance(source, Command))
+    if not (found := _examine([source for source in allowed if not states_mono(source)], runtime)):
         return utterances
     turns: dict[tuple[Source, str], list[Utterance]] = {}
     for utterance in utterances:

@@ -14,7 +14,7 @@ import gmmrec
 from gmmrec.audio.decoders.mono import states_mono
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.reading import Reader
-from gmmrec.audio.sources import Encoded, Recording
+from gmmrec.audio.sources import Command, Encoded, Recording
 from gmmrec.audio.synthesis import SyntheticSpeaker
 
 RATE = 8000
@@ -169,6 +169,11 @@ def test_a_mono_file_is_known_by_its_header(tmp_path, suffix):
         else:
             soundfile.write(path, samples, RATE)
         assert states_mono(Recording(str(path))) == states_mono(Encoded(path.read_bytes())) == (channels == 1)
+
+
+def test_a_command_that_picks_one_channel_need_not_be_run_to_know_it():
+    commands = ["sph2pipe -f wav -p -c 2 a.sph", "sox a.wav -t wav - remix 1", "sph2pipe -f wav a.sph", "flac -dc a"]
+    assert [states_mono(Command(text)) for text in commands] == [True, True, False, False]
 
 
 def test_mono_files_are_opened_by_a_decoder_only_once(voices, gender_model, monkeypatch):
