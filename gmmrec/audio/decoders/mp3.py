@@ -58,7 +58,7 @@ def _next_run(data: bytes | mmap.mmap, at: int) -> int | None:
     while skipped := tag_size(data[at : at + 10]):
         at += skipped
     while match := _SYNC.search(data, at):
-        at, layouts = match.start(), []
+        at, layouts = match.start(), list[tuple[int, bool]]()
         while len(layouts) < 3 and (frame := _frame_at(data, at)):
             layouts.append(frame.layout)
             at += frame.size

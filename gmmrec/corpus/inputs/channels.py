@@ -37,7 +37,7 @@ def select_channels(
             count = 1  # Whoever reads it will report why.
         return [source] if count == 1 else [replace(source, channel=number) for number in range(1, count + 1)]
 
-    selected = []
+    selected: list[Utterance] = []
     for utterance in utterances:
         if utterance.audio is None:
             raise UsageError(f"{utterance.id} has features but no audio, so it has no channels to choose from")

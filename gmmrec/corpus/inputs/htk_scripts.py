@@ -31,10 +31,10 @@ def holds_parameters(path: str) -> bool:
 
 def script_finder(script: Path) -> PathFinder:
     """Both toolkits' paths start where their tools were run, which is usually above the script, or here."""
-    paths = []
+    paths: list[str] = []
     for _, line in numbered_lines(script):
         first = next((unquote(word) if word[0] in "\"'" else word for word in _WORD.findall(line)), "")
-        paths += {line: None, _RANGE.sub("", first).rpartition("=")[2]: None}
+        paths += [line, _RANGE.sub("", first).rpartition("=")[2]]
     return PathFinder(choose_root(script, paths, depth=None))
 
 

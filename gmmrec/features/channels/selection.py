@@ -74,7 +74,7 @@ def _sides_of_speaker(sides: list[_Side], segments: Sequence[Utterance]) -> list
     return [
         side
         for side, count in zip(sides, counts, strict=True)
-        if count and 2 * count >= min(max(counts), np.count_nonzero(np.asarray(side.speech)))
+        if count and 2 * count >= min(max(counts), int(np.count_nonzero(np.asarray(side.speech))))
     ]
 
 

@@ -80,7 +80,7 @@ def read_tracks(source: Source, allow_commands: bool) -> tuple[list[Track], np.n
     for channel, parts in enumerate(zip(*pieces, strict=True), 1):
         power, speech = map(np.concatenate, zip(*parts, strict=True))
         tracks.append(Track(channel, 10 * np.log10(power + _FAINTEST), speech))
-    total = np.sum(products, axis=0, dtype=np.float64) if products else np.empty((0, 0))
+    total = np.array(products, np.float64).sum(axis=0) if products else np.empty((0, 0))
     return tracks, total / (np.sqrt(np.outer(total.diagonal(), total.diagonal())) + _FAINTEST)
 
 

@@ -83,7 +83,7 @@ def leaked_frames(track: Track, voices: Sequence[Track]) -> np.ndarray:
 
 def _leak(source: Track, track: Track) -> np.ndarray:
     lag, _ = _align(source, track, -2)
-    talking = delayed(source.loud[:, :2].any(axis=1), lag)
+    talking = delayed(source.loud[:, 0] | source.loud[:, 1], lag)
     # The lower values of the difference come from when only the source talks.
     gain = np.quantile((track.level - delayed(source.level, lag))[talking], 0.25) if talking.any() else -np.inf
     own = track.speech & (track.level > _OWN_DB + np.maximum(gain + reach(source.level, lag), track.background))
