@@ -12,6 +12,7 @@ from .api.importing import import_model as import_model
 from .api.measurement import measure as measure
 from .api.measurement import speaker_vectors as speaker_vectors
 from .api.model import Model as Model
+from .api.model import adapt as adapt
 from .api.model import load as load
 from .api.prediction import iter_predict as iter_predict
 from .api.prediction import predict as predict

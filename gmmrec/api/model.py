@@ -1,4 +1,4 @@
-"""`gmmrec.Model` and `gmmrec.load`.
+"""`gmmrec.Model`, `gmmrec.load` and `gmmrec.adapt`.
 
 The layers below know a model as data. Its methods call layers above that one, so they are added here.
 """
@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from gmmrec.api import adaptation
 from gmmrec.api.evaluation import evaluate
 from gmmrec.api.prediction import iter_predict, predict
 from gmmrec.inference.prediction import Prediction
 from gmmrec.inference.segmentation import Segmentation, segment
 from gmmrec.model import model as stored
-from gmmrec.runtime.keywords import method_for
+from gmmrec.model.adaptation import Adaptation
+from gmmrec.runtime.keywords import arguments_of, method_for
 from gmmrec.runtime.storage.files import PathLike
 
 if TYPE_CHECKING:
@@ -42,6 +44,16 @@ class Model(stored.Model):
         """`gmmrec.segment` with this model: who speaks when in one recording."""
         return segment(audio, self, **options)
 
+    @method_for(adaptation.adapt)
+    def adapt(self, data: Any, *arguments: Any, **options: Any) -> "Model":
+        """`gmmrec.adapt` with this model: a new one, moved towards these labelled speakers."""
+        return adapt(self, data, *arguments, **options)
+
+    @property
+    def adaptation(self) -> Adaptation | None:
+        """The latest adaptation, if any: print it for the figures before and after."""
+        return self.provenance.adaptations[-1] if self.provenance.adaptations else None
+
 
 def with_methods(model: stored.Model) -> Model:
     return Model(**{field.name: getattr(model, field.name) for field in fields(model)})
@@ -50,3 +62,14 @@ def with_methods(model: stored.Model) -> Model:
 def load(path: PathLike = "default") -> Model:
     """Read a model file, or the bundled model `default` or `accurate`. Raises ModelError."""
     return with_methods(stored.load(path))
+
+
+@arguments_of(adaptation.adapt)
+def adapt(model: stored.Model | PathLike, data: Any, *arguments: Any, **options: Any) -> Model:
+    """A new model, moved towards labelled speakers as far as that helps on held-out ones. `model` stays as it is.
+
+    The data is given as to `evaluate`. The result's `adaptation` has the figures, and says whether any answer changed.
+    Raises DataError for wrong labels, for under three speakers and for speakers that the model has learnt from, and
+    UsageError for a system other than gmm, ubm and encoder.
+    """
+    return with_methods(adaptation.adapt(model, data, *arguments, **options))

@@ -30,8 +30,14 @@ def command(model: str, system: str | None, as_json: bool) -> None:
     facts.pop("log", None)
     if not system:
         facts["settings"] = {name: value for name, value in facts["settings"].items() if name not in facts["front_end"]}
+        facts["adaptations"] = "; ".join(map(_summary, facts["adaptations"])) or []
     first, *rest = ([name, _shown(value)] for name, value in facts.items() if value not in ([], {}))
     click.echo(plain_table(first, rest))
+
+
+def _summary(adaptation: dict[str, Any]) -> str:
+    outcome = "" if adaptation["changed"] else ", with no change"
+    return f"from {adaptation['parent']} to {adaptation['speakers']} speakers of {_shown(adaptation['data'])}{outcome}"
 
 
 def _shown(value: Any) -> str:

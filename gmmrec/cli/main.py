@@ -17,7 +17,7 @@ from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.formats.tables import printable
 
 COMMANDS = (
-    "demo", "predict", "segment", "measure", "train", "evaluate", "benchmark", "info",
+    "demo", "predict", "segment", "measure", "train", "adapt", "evaluate", "benchmark", "info",
     "prepare", "validate", "split", "features", "export", "import", "align", "serve", "cache",
 )  # fmt: skip
 

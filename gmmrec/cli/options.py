@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from gmmrec.errors import GmmrecError
 
 if TYPE_CHECKING:
     from gmmrec.model.model import Model
@@ -75,6 +78,13 @@ def spare_other_files(model: Path) -> None:
     is_taken = model.is_file() and model.stat().st_size and model.suffix != ".gmmrec"
     if is_taken and not (zipfile.is_zipfile(model) and zipfile.Path(model, HEADER).exists()):
         raise click.UsageError(f"{model} exists and is not a gmmrec model, so it is left as it is")
+
+
+def check_model_output(output: Path) -> None:
+    spare_other_files(output)
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Found out now, not after hours of training.
+        raise GmmrecError(f"{output}: cannot write in {folder}")
 
 
 def spare_other_kinds(*suffixes: str) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:

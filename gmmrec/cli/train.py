@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +6,14 @@ import click
 from gmmrec.cli.options import (
     FILE,
     channel_option,
+    check_model_output,
     feats_option,
     kind_option,
     output_option,
     rate_option,
     runtime_options,
     settings_option,
-    spare_other_files,
 )
-from gmmrec.errors import GmmrecError
 from gmmrec.systems.names import SYSTEMS
 
 
@@ -64,10 +62,7 @@ def command(
     from gmmrec.api.training import train_with
     from gmmrec.runtime.options import Runtime
 
-    spare_other_files(output)
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):  # Found out now, not after hours of training.
-        raise GmmrecError(f"{output}: cannot write in {folder}")
+    check_model_output(output)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     settings |= {name: value for name, value in named.items() if value is not None}
     where = Runtime(checkpoint=checkpoint, **runtime)

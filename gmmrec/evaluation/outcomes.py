@@ -9,8 +9,8 @@ from gmmrec.corpus.identity.speakers import numbered, person_names
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
-from gmmrec.evaluation.leaks import check_audio, check_speakers
 from gmmrec.inference.scoring import ERROR, EvidencePooler, Scored, score
+from gmmrec.model.leaks import check_audio, check_speakers
 from gmmrec.model.model import Model
 from gmmrec.model.provenance import Baseline
 from gmmrec.runtime.options import Runtime

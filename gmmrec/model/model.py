@@ -129,15 +129,20 @@ class Model:
             "utterances": origin.utterances,
             "hours": round(origin.hours, 2),
             "calibrated_on": origin.calibrated_on,
+            "adaptations": [adaptation.as_json() for adaptation in origin.adaptations],
             "settings": origin.settings,
             "made_by": f"gmmrec {origin.version}",
             "log": origin.log,
         }
 
 
+def model_file(path: str | os.PathLike[str]) -> Path:
+    return BUNDLED / f"{path}.gmmrec" if path in BUNDLED_MODELS else Path(path)
+
+
 def load(path: str | os.PathLike[str] = "default") -> Model:
     """Read a model file, or the bundled model `default` or `accurate`. Raises ModelError."""
-    file = BUNDLED / f"{path}.gmmrec" if path in BUNDLED_MODELS else Path(path)
+    file = model_file(path)
     try:
         tree = read_archive(file)
         if tree["format"] != FORMAT:

@@ -8,6 +8,7 @@ import numpy as np
 
 import gmmrec
 from gmmrec.corpus.targets import Targets
+from gmmrec.model.adaptation import Adaptation
 from gmmrec.model.hashes import AudioHashes, SpeakerHashes
 
 
@@ -46,6 +47,12 @@ class Provenance:
     calibrated_on: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     log: dict[str, Any] = field(default_factory=dict)
+    adaptations: tuple[Adaptation, ...] = ()  # The earliest first. The other fields are of the training before them.
+
+    @property
+    def learnt_from(self) -> "tuple[Provenance | Adaptation, ...]":
+        """Each has `speakers` and `audio`."""
+        return (self, *self.adaptations)
 
 
 def short_name(directory: object) -> str:

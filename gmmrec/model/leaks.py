@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 def check_speakers(origin: Provenance, utterances: Sequence[Utterance], allow_seen: bool) -> None:
-    if not allow_seen and (seen := origin.speakers.among(utterances)):
+    if not allow_seen and (seen := [name for data in origin.learnt_from for name in data.speakers.among(utterances)]):
         raise DataError(
             f"{len(seen)} of these speakers, such as {seen[0]}, were in the model's training data. If that is "
             "intended, pass --allow-seen-speakers. If the ids only coincide, pass it too, or give this corpus ids of "
@@ -26,7 +26,12 @@ def check_speakers(origin: Provenance, utterances: Sequence[Utterance], allow_se
 def check_audio(
     origin: Provenance, utterances: Sequence[Utterance], fingerprints: Mapping[int, int], allow_seen: bool
 ) -> None:
-    if not allow_seen and (seen := origin.audio.among(utterances, fingerprints)):
+    seen = (
+        []
+        if allow_seen
+        else [name for data in origin.learnt_from for name in data.audio.among(utterances, fingerprints)]
+    )
+    if seen:
         raise DataError(
             f"{len(seen)} of these utterances, such as {seen[0]}, are audio that was in the model's training data "
             "under other ids. Remove them, or if that is intended, pass --allow-seen-speakers"

@@ -1,0 +1,1 @@
+"""From a model and some labelled speakers to a model that suits them better."""
