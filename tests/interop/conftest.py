@@ -35,3 +35,11 @@ def edited(tmp_path):
         return tmp_path / path.name
 
     return edit
+
+
+@pytest.fixture
+def htk_data(cli, synthetic, tmp_path):
+    """HTK's lists of the synthetic voices, as a data directory."""
+    lists = [synthetic / "train.scp", "--mlf", synthetic / "train.mlf", "--speaker-mask", "%%"]
+    cli("import", *lists, "-o", tmp_path / "d")
+    return tmp_path / "d"

@@ -83,21 +83,6 @@ def test_every_reference_config_gives_hcopys_files(cli, reference, tmp_path):
             np.testing.assert_allclose(found, expected, atol=2e-3, rtol=1e-6, err_msg=str(theirs))
 
 
-@pytest.fixture
-def htk_data(cli, synthetic, tmp_path):
-    cli(
-        "import",
-        synthetic / "train.scp",
-        "--mlf",
-        synthetic / "train.mlf",
-        "--speaker-mask",
-        "%%",
-        "-o",
-        tmp_path / "d",
-    )
-    return tmp_path / "d"
-
-
 def test_training_from_htks_lists_gives_herests_model(cli, synthetic, htk_data, tmp_path):
     model, options = tmp_path / "model", ["--task", "class", "--mixtures", 1, "--mmi", 0]
     cli("train", htk_data, *options, "--config", synthetic / "mfcc_0_d_a.config", "-o", model)

@@ -15,21 +15,6 @@ from gmmrec.runtime.batch import Batch
 SHAPES = ["chain", "ergodic"]
 
 
-@pytest.fixture
-def labelled(cli, synthetic, tmp_path):
-    cli(
-        "import",
-        synthetic / "train.scp",
-        "--mlf",
-        synthetic / "train.mlf",
-        "--speaker-mask",
-        "%%",
-        "-o",
-        tmp_path / "d",
-    )
-    return tmp_path / "d"
-
-
 def imported(synthetic, shape, folder):
     gmmrec.import_model(synthetic / f"states/{shape}_4_em.mmf").save(folder / "model")
     return folder / "model"
@@ -48,19 +33,19 @@ def assert_same_labels(text, expected, folder):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_scores_and_alignments_are_hvites(cli, synthetic, labelled, tmp_path, shape):
+def test_scores_and_alignments_are_hvites(cli, synthetic, htk_data, tmp_path, shape):
     model = imported(synthetic, shape, tmp_path)
-    scores = cli("predict", labelled, "--model", model, "--format", "mlf", "--n-best", 2).stdout
+    scores = cli("predict", htk_data, "--model", model, "--format", "mlf", "--n-best", 2).stdout
     assert_same_labels(scores, synthetic / f"states/{shape}_nbest.mlf", tmp_path)
     for options in ([], ["--use-labels"]):
-        aligned = cli("align", model, labelled, *options).stdout
+        aligned = cli("align", model, htk_data, *options).stdout
         assert_same_labels(aligned, synthetic / f"states/{shape}_aligned.mlf", tmp_path)
 
 
-def test_alignments_follow_the_labels_and_spare_textgrids(cli, synthetic, labelled, tmp_path):
-    (labelled / "utt2gender").write_text("".join(f"{name} m\n" for name in ("f1", "f2", "f3", "m1", "m2", "m3")))
+def test_alignments_follow_the_labels_and_spare_textgrids(cli, synthetic, htk_data, tmp_path):
+    (htk_data / "utt2gender").write_text("".join(f"{name} m\n" for name in ("f1", "f2", "f3", "m1", "m2", "m3")))
     model, grids = imported(synthetic, "chain", tmp_path), tmp_path / "grids"
-    assert "female" not in cli("align", model, labelled, "--use-labels").stdout
+    assert "female" not in cli("align", model, htk_data, "--use-labels").stdout
     arguments = ["align", model, synthetic / "f1.htk", "--format", "textgrid", "-o", grids]
     cli(*arguments)
     found = re.findall(r'xmax = (\S+)\s+text = "(.*)"', (grids / "f1.TextGrid").read_text())
@@ -69,9 +54,9 @@ def test_alignments_follow_the_labels_and_spare_textgrids(cli, synthetic, labell
     assert "1 of 2 inputs" in cli(*arguments, tmp_path / "missing.htk", "--force", status=1).stderr
 
 
-def test_training_from_htks_prototype_gives_herests_models(cli, synthetic, labelled, tmp_path):
+def test_training_from_htks_prototype_gives_herests_models(cli, synthetic, htk_data, tmp_path):
     options = ["--prototype", synthetic / "states/chain_0_flat.mmf", "--mixtures", 1, "--passes", 2, "--mmi", 0]
-    cli("train", labelled, "--task", "class", *options, "-o", tmp_path / "model")
+    cli("train", htk_data, "--task", "class", *options, "-o", tmp_path / "model")
     cli("export", tmp_path / "model", "--to", "htk", "-o", tmp_path / "htk")
     ours = read_mmf(tmp_path / "htk/models.mmf").hmms
     for name, theirs in read_mmf(synthetic / "states/chain_2_em.mmf").hmms.items():
