@@ -64,6 +64,6 @@ class Adaptation:
         verdict = (
             f"Adapted the {' and the '.join(self.penalties)}."
             if self.changed
-            else "Adapting does no better beyond chance, so the model keeps its old answers."
+            else "Adapting gains nothing beyond chance, so the model keeps its old answers."
         )
         return f"{plain_table(header, rows)}\n\n{verdict}"

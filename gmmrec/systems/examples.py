@@ -53,16 +53,22 @@ class Examples:
     used: np.ndarray  # bool
 
     @classmethod
-    def extract(cls, utterances: Sequence[Utterance], targets: Targets, extraction: Extraction) -> Self:
+    def extract(
+        cls,
+        utterances: Sequence[Utterance],
+        targets: Targets,
+        extraction: Extraction,
+        most_lost: float = MAX_LOST_SHARE,
+    ) -> Self:
         """Name each utterance that gives no frames, and raise DataError if too many do."""
         store = FeatureStore.build(utterances, extraction)
         lost = np.flatnonzero(store.inventory.frames == 0).tolist()
         for row in lost:
             reason = store.inventory.failures.get(row, f"{utterances[row].audio}: too short, or without speech")
             logger.warning("skipped %s: %s", utterances[row].id, reason)
-        if len(lost) > MAX_LOST_SHARE * len(utterances):
+        if len(lost) > most_lost * len(utterances):
             raise DataError(
-                f"{len(lost)} of {len(utterances)} utterances are unusable, over the {MAX_LOST_SHARE:.0%} allowed"
+                f"{len(lost)} of {len(utterances)} utterances are unusable, over the {most_lost:.0%} allowed"
             )
         if len(lost):
             logger.warning("skipped %d of %d utterances", len(lost), len(utterances))

@@ -28,6 +28,7 @@ from gmmrec.training.adaptation.selection import AGES, CLASSES, Learner, Selecti
 from gmmrec.training.leaks import with_copies_as_one_speaker
 
 _FOLDS = 5
+_MOST_LOST = 0.25  # Of the utterances. More than training allows: among five, one bad recording is a fifth.
 _LEAST_SPEAKERS = 3  # One to learn from, one to choose the strength, and one to test on.
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ def adapt_model(
     check_speakers(origin, utterances, allow_seen)
     utterances, targets = in_task(_labelled_task(parent.task, utterances), utterances)
     _require_speakers(targets, parent.task)
-    examples = Examples.extract(utterances, targets, Extraction(recogniser.front_end, runtime))
+    examples = Examples.extract(utterances, targets, Extraction(recogniser.front_end, runtime), _MOST_LOST)
     inventory = examples.store.inventory
     check_audio(origin, utterances, inventory.fingerprints, allow_seen)
     examples = with_copies_as_one_speaker(examples).subset(recogniser.accepts(inventory.frames))

@@ -20,7 +20,7 @@ AGES, CLASSES = "ages", "classes"
 Folds = frozenset[int]
 
 _LEVEL_PER_SPEAKER, _MOST_LEVEL = 0.01, 0.25  # The significance level for a gain: 5 % with five speakers.
-_HARM_LEVEL = 0.05
+_HARM_LEVEL = 0.1
 _LEAST_GAIN = 0.005  # In years, nats or as a share: less is of no use to anyone, however sure it is.
 _LEAST_PROBABILITY = 1e-4  # So that one wrong label does not outweigh all other speakers.
 
