@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import torch
 from torch import nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LambdaLR
 
 from gmmrec.features.voice.tdnn import STRIDE
 
@@ -58,16 +60,20 @@ class Network(nn.Module):
         return {"layers": np.array(self.layers), "weights": torch.cat(parts).numpy().astype(np.float16)}
 
 
-def fit(parameters: Iterable[nn.Parameter], loss: Callable[[], torch.Tensor], steps: int, rate: float) -> None:
-    """AdamW, with a learning rate that warms up and then falls to nothing. `loss` draws a new batch each time."""
-    optimiser = torch.optim.AdamW(parameters, rate, betas=(0.9, 0.98), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 60, 1 - step / steps))
+def adam(parameters: Iterable[nn.Parameter], rate: float) -> Optimizer:
+    return torch.optim.AdamW(parameters, rate, betas=(0.9, 0.98), weight_decay=0.1, fused=True)
+
+
+def fit(optimisers: list[Optimizer], loss: Callable[[], torch.Tensor], steps: int) -> None:
+    """The learning rates warm up, and then fall to nothing. `loss` draws a new batch each time."""
+    schedules = [LambdaLR(each, lambda step: min((step + 1) / 60, 1 - step / steps)) for each in optimisers]
     losses = []
     for step in range(1, steps + 1):
-        optimiser.zero_grad()
         (value := loss()).backward()
-        optimiser.step()
-        schedule.step()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
         losses.append(value.item())
         if step % 500 == 0:
             print(f"step {step} of {steps}: loss {np.mean(losses[-500:]):.3f}", flush=True)

@@ -15,7 +15,7 @@ from gmmrec.features.voice.detection.traits import TRAITS
 from gmmrec.features.voice.detection.veto import INPUTS, WEIGHTS_FILE
 from gmmrec.features.voice.tdnn import STRIDE, WIDTH_UNIT
 from recipes.common.recipe import output_options, output_path
-from recipes.voice.tdnn import Network, fit
+from recipes.voice.tdnn import Network, adam, fit
 from recipes.voice.veto_clips import LEFT_OUT, Clip, make_clips, real_sounds
 
 LAYERS = [(1, 1, 64), (3, 1, 64), (3, 2, 64), (3, 4, 64), (3, 8, 64), (1, 1, 64), (1, 1, WIDTH_UNIT)]
@@ -54,7 +54,7 @@ def train(clips: list[Clip], steps: int = STEPS) -> dict[str, np.ndarray]:
         errors = (softplus(-margins) * counts).sum(1) / totals + softplus(-(margins * counts).sum(1) / totals)
         return (errors * totals.clamp(max=30)).mean() / 30
 
-    fit(network.parameters(), loss, steps, 0.006)
+    fit([adam(network.parameters(), 0.006)], loss, steps)
     return network.arrays()
 
 

@@ -1,0 +1,1 @@
+"""Speaker vectors, which tell one voice from another whatever model estimates gender and age."""
