@@ -17,6 +17,7 @@ from .api.model import load as load
 from .api.prediction import iter_predict as iter_predict
 from .api.prediction import predict as predict
 from .api.preparation import prepare as prepare
+from .api.streaming import Stream as Stream
 from .api.training import train as train
 from .api.writing import write_features as write_features
 from .api.writing import write_mlf as write_mlf

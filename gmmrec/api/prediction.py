@@ -24,6 +24,7 @@ def iter_predict(
     *,
     rate: int | None = None,
     per_speaker: bool = False,
+    one_speaker: bool = False,
     at_least: float | Iterable[float] = (),
     channel: Channel = None,
     use_feats: bool = False,
@@ -38,7 +39,7 @@ def iter_predict(
     model, runtime = as_model(model), Runtime.of(options)
     ages, utterances = checked_ages(model.task, at_least), as_inputs(inputs, rate)
     return predict_utterances(
-        model, sources_for(model, utterances, channel, use_feats, runtime), runtime, per_speaker, ages
+        model, sources_for(model, utterances, channel, use_feats, runtime), runtime, per_speaker, ages, one_speaker
     )
 
 
@@ -50,6 +51,7 @@ def predict(inputs: Any, model: Model | PathLike = "default", **options: Any) ->
     A list for several of those, for a folder, script file, archive or DataFrame, and with channel="each". A recording
     that cannot be read gets the status `error`, and raises nothing. A call gets `several_speakers`, with an answer for
     each channel in `speakers`. `at_least` adds the probability that the speaker has reached each of those ages.
+    Several people on one channel also get `several_speakers`, unless `one_speaker` says that there is only one.
     """
     predictions = list(iter_predict(inputs, model, **options))
     if str(options.get("channel")).lower() == "each":

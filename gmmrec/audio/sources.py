@@ -15,13 +15,20 @@ HELD_IN_MEMORY = 16 << 20  # Bytes of a stream; a longer one waits on disk.
 
 # Through it a file without a name can be opened again, and such a file cannot outlive a process that is killed.
 _OPEN_FILES = Path("/proc/self/fd")
-_HEADERLESS = re.compile(r"(.+)#(\w+@[0-9]+)")
+_HEADERLESS = re.compile(r"(.+)#(\w+@[0-9]+(?:x[1-9][0-9]?)?)")
 
 
 def split_coding(text: str) -> tuple[str, str | None]:
     """PATH#CODING@RATE as its path and the rest."""
     match = "@" in text and _HEADERLESS.fullmatch(text)
     return (match[1], match[2]) if match else (text, None)
+
+
+def coding_parts(headerless: str) -> tuple[str, str, int]:
+    """CODING@RATE or CODING@RATExCHANNELS, as its three parts."""
+    coding, _, rest = headerless.partition("@")
+    rate, _, channels = rest.partition("x")
+    return coding, rate, int(channels or 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +70,7 @@ class Encoded:
     name: str = "audio"
     channel: int | None = None
     crosstalk: Crosstalk | None = None
+    headerless: str | None = None
 
     def __str__(self) -> str:
         return self.name
@@ -79,6 +87,7 @@ class Spooled:
     name: str
     channel: int | None = None
     crosstalk: Crosstalk | None = None
+    headerless: str | None = None
 
     @property
     def path(self) -> str:

@@ -58,6 +58,15 @@ _RUNTIME_OPTIONS = {
 }
 
 
+class TakingAudio(click.Command):
+    """A command for which -#CODING@RATE, headerless audio on standard input, is an argument and not an option."""
+
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        if piped := [each for each in args if each.startswith("-#") and "--" not in args]:
+            args = [*(each for each in args if each not in piped), "--", *piped]
+        return super().parse_args(context, args)
+
+
 def load_for(model: str, age_prior: str | None) -> "Model":
     """The model, for the population that --age-prior describes."""
     from gmmrec.model.model import load

@@ -63,7 +63,7 @@ def run_trial(
     pooler = EvidencePooler(model.recogniser, pools, answered_only=True)
     singly, pooled = [], []
     failures: dict[str, str] = {}
-    for scored, evidence in score(model.recogniser, utterances, runtime.caching()):
+    for scored, evidence in score(model.recogniser, utterances, runtime.caching(), "count"):
         names = [utterances[row].id for row in scored.numbers]
         scored.inventory.log_failures(names)
         failures |= {names[place]: message for place, message in scored.inventory.failures.items()}

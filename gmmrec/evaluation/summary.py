@@ -17,7 +17,7 @@ from gmmrec.evaluation.metrics import Bootstrap, Figure, figure_of
 from gmmrec.evaluation.outcomes import Outcomes, Trial
 from gmmrec.evaluation.predictions import Row, prediction_rows
 from gmmrec.evaluation.text import evaluation_text
-from gmmrec.inference.scoring import NO_SPEECH, TOO_SHORT
+from gmmrec.inference.scoring import NO_SPEECH, SEVERAL_SPEAKERS, TOO_SHORT
 from gmmrec.model.model import Model
 from gmmrec.model.provenance import Baseline
 from gmmrec.runtime.storage.records import to_tree
@@ -176,6 +176,7 @@ class Evaluation:
             "unreadable": len(self.trial.failures),
             NO_SPEECH: statuses[NO_SPEECH],
             TOO_SHORT: statuses[TOO_SHORT],
+            SEVERAL_SPEAKERS: statuses[SEVERAL_SPEAKERS],
             "given_baseline_answer": int((~outcomes.has_frames).sum()),
             "age_is_a_range": int(ranged(outcomes.targets).sum()),
         }

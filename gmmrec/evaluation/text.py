@@ -155,6 +155,8 @@ def footnotes(result: Mapping[str, Any]) -> list[str]:
             f"{counts['too_short']} too_short). They all count here: {counts['given_baseline_answer']} with the "
             "baseline's answer, as they have no frames, and the rest with the model's."
         )
+    if several := counts["several_speakers"]:
+        notes.append(f"predict would find several speakers in {several} utterances. They are scored as labelled.")
     if counts["unreadable"]:
         notes.append(f"{counts['unreadable']} unreadable utterances are left out.")
     if counts["age_is_a_range"]:

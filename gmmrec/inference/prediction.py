@@ -1,5 +1,6 @@
 """One answer per utterance or speaker, or the reason why there is none."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -9,11 +10,12 @@ import numpy as np
 from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.utterance import Utterance, side_mark
-from gmmrec.inference.scoring import ERROR, NO_SPEECH, OK, EvidencePooler, Scored, score
+from gmmrec.features.speakers.people import Check
+from gmmrec.inference.scoring import ERROR, NO_SPEECH, OK, SEVERAL_SPEAKERS, EvidencePooler, Scored, score
 from gmmrec.model.model import Estimates, Model
 from gmmrec.runtime.options import Runtime
 
-SEVERAL_SPEAKERS = "several_speakers"
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Prediction:
     channel: int | None = None  # From 1, where a recording has an answer for each.
     speakers: "list[Prediction] | None" = None
     at_least: dict[str, float] | None = None  # For each age that was asked about, the probability of it or more.
+    seconds: float | None = None  # Of a stream so far, in each of its answers but the last.
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda fields: {name: value for name, value in fields if value is not None})
@@ -48,6 +51,7 @@ def predict_utterances(
     runtime: Runtime,
     per_speaker: bool = False,
     at_least: Sequence[float] = (),
+    one_speaker: bool = False,
 ) -> Iterator[Prediction]:
     """Predictions in the order of the input, each as soon as it and those before it are ready."""
     names, pooler = [utterance.id for utterance in utterances], None
@@ -57,13 +61,17 @@ def predict_utterances(
         numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(owners))}
         names = list(numbers)
         pooler = EvidencePooler(model.recogniser, np.array([numbers[name] for name in owners], int), answered_only=True)
+    # An utterance that is pooled with others is taken to be its listed speaker's.
+    check: Check = "split" if len(names) == len(utterances) else "count"
     ready: dict[int, Prediction] = {}
     delivered = 0
-    for scored, evidence in score(model.recogniser, utterances, runtime):
+    for scored, evidence in score(model.recogniser, utterances, runtime, None if one_speaker else check):
         if pooler:
             scored.inventory.log_failures([utterances[row].id for row in scored.numbers])
-            scored = pooler.add(scored, evidence)
-        ready.update(zip(scored.numbers.tolist(), _predictions(model, scored, names, at_least), strict=True))
+            for row in scored.numbers[list(scored.several)] if check == "count" else ():
+                logger.warning("%s seems to hold several people, and is pooled as one", utterances[row].id)
+            scored = scored if check == "split" else pooler.add(scored, evidence)
+        ready.update(zip(scored.numbers.tolist(), answers_of(model, scored, names, at_least), strict=True))
         while delivered in ready:
             answer = ready.pop(delivered)
             yield replace(answer, channel=sides[answer.id]) if answer.id in sides else answer
@@ -88,7 +96,12 @@ def join_channels(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
         yield Prediction(whole(sides[0]), SEVERAL_SPEAKERS, message, speakers=sides) if len(sides) > 1 else sides[0]
 
 
-def _predictions(model: Model, scored: Scored, names: list[str], at_least: Sequence[float]) -> Iterator[Prediction]:
+def speaker_name(number: int) -> str:
+    return f"speaker{number}"
+
+
+def answers_of(model: Model, scored: Scored, names: list[str], at_least: Sequence[float]) -> Iterator[Prediction]:
+    """`names` has an id for each of `scored.numbers`."""
     found = scored.inventory
     estimates = model.estimate(scored.scores) if scored.scores else None
     tails = {f"{years:g}": estimates.at_least(years).round(8).tolist() for years in at_least if estimates}
@@ -99,6 +112,11 @@ def _predictions(model: Model, scored: Scored, names: list[str], at_least: Seque
             fields = _answers(model, estimates, score_rows[place])
             fields["at_least"] = {years: values[score_rows[place]] for years, values in tails.items()} or None
             yield Prediction(name, OK, speech_seconds=None if np.isnan(speech) else round(speech, 2), **fields)
+        elif status == SEVERAL_SPEAKERS and (people := scored.several[place]):
+            ids = [speaker_name(number + 1) for number in people.numbers.tolist()]
+            message = f"{len(ids)} people speak in it, and each has an answer of their own"
+            answers = list(answers_of(model, people, ids, at_least))
+            yield Prediction(name, status, message, speech_seconds=round(speech, 2), speakers=answers)
         elif status == ERROR:
             yield Prediction(name, status, found.failures[place])
         elif status == NO_SPEECH:

@@ -1,15 +1,18 @@
 """Running a recogniser over utterances, one by one and pooled, without keeping their frames."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
 from gmmrec.backend.scores import Scores
 from gmmrec.corpus.utterance import Utterance
+from gmmrec.features.speakers.people import SEVERAL, Check
 from gmmrec.features.store.extraction import Extraction, Notes, Shard, plan_shards
 from gmmrec.features.store.frames import Inventory, sum_by_row
+from gmmrec.inference.roster import Heard, Roster
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.blas import one_blas_thread
 from gmmrec.runtime.parallel.workers import share_out
@@ -18,6 +21,7 @@ from gmmrec.runtime.repeats import file_warnings
 from gmmrec.systems.base import Recogniser
 
 OK, NO_SPEECH, TOO_SHORT, ERROR = "ok", "no_speech", "too_short", "error"
+SEVERAL_SPEAKERS = "several_speakers"
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ class Scored:
     numbers: np.ndarray  # (N,) rows of utterances, or numbers of pools
     inventory: Inventory  # With N entries.
     scores: Scores | None  # One row for each entry with frames.
+    # The places of the entries that hold several people, each with those people scored if they were split.
+    several: "dict[int, Scored | None]" = field(default_factory=dict)
 
     def statuses(self, recogniser: Recogniser) -> list[str]:
         """Whether each entry gets an answer. Ready-made features have no voice activity detection, so they do."""
@@ -35,7 +41,15 @@ class Scored:
         conditions += [(found.frames > 0) & ~recogniser.accepts(found.frames)]
         conditions += [np.isnan(found.speech_seconds) & (found.frames > 0), found.seconds < least]
         conditions += [found.speech_seconds == 0, (found.speech_seconds < least) | (found.frames == 0)]
-        return np.select(conditions, [ERROR, TOO_SHORT, OK, TOO_SHORT, NO_SPEECH, TOO_SHORT], OK).tolist()
+        statuses = np.select(conditions, [ERROR, TOO_SHORT, OK, TOO_SHORT, NO_SPEECH, TOO_SHORT], OK).tolist()
+        return [SEVERAL_SPEAKERS if each == OK and at in self.several else each for at, each in enumerate(statuses)]
+
+
+def score_people(recogniser: Recogniser, people: Sequence[Heard]) -> Scored:
+    speech = np.array([person.speech_seconds for person in people])
+    inventory = Inventory(np.array([person.frames for person in people], np.int64), speech, speech, {})
+    evidence = [person.evidence for person in people if person.frames]
+    return Scored(np.arange(len(people)), inventory, recogniser.decide(np.array(evidence)) if evidence else None)
 
 
 class EvidencePooler:
@@ -75,12 +89,14 @@ class EvidencePooler:
 
 
 def score(
-    recogniser: Recogniser, utterances: Sequence[Utterance], runtime: Runtime
+    recogniser: Recogniser, utterances: Sequence[Utterance], runtime: Runtime, speakers: Check | None = None
 ) -> Iterator[tuple[Scored, np.ndarray]]:
     """For each shard in turn, its utterances scored, and their evidence (N, K)."""
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
-    extraction = Extraction(recogniser.front_end, runtime.local(), detect_speech=True, cue=recogniser.speech_gate.cue)
+    extraction = Extraction(
+        recogniser.front_end, runtime.local(), detect_speech=True, cue=recogniser.speech_gate.cue, speakers=speakers
+    )
     if runtime.scheduler is None:
         recogniser.front_end.prepare(runtime)
     results = shards.map(partial(_score_shard, recogniser, extraction))
@@ -103,4 +119,24 @@ def _score_shard(
             parts.append((chunk.batch.rows, recogniser.evidence(chunk.batch.labelled(hints[chunk.batch.rows]))))
     inventory, evidence = Inventory.gather(count, spans), sum_by_row(count, parts)
     scores = recogniser.decide(evidence[inventory.frames > 0]) if inventory.frames.any() else None
-    return Scored(np.array(shard.rows), inventory, scores), evidence, notes
+    several = _several(recogniser, extraction.speakers, notes, spans, parts) if extraction.speakers else {}
+    return Scored(np.array(shard.rows), inventory, scores, several), evidence, replace(notes, voices=[])
+
+
+def _several(
+    recogniser: Recogniser, check: Check, notes: Notes, spans: list[tuple[Notes, np.ndarray, np.ndarray]],
+    parts: list[tuple[np.ndarray, np.ndarray]],
+) -> dict[int, Scored | None]:  # fmt: skip
+    """A long utterance has several spans even if each holds one person, and those need not be the same."""
+    lengths = (length for _, _, each in spans for length in each.tolist())
+    evidence = (pair for rows, values in parts for pair in zip(rows.tolist(), values, strict=True))
+    rosters: defaultdict[int, Roster] = defaultdict(Roster)
+    for (place, values), frames, (speech, voices) in zip(evidence, lengths, notes.voices, strict=True):
+        for sums in voices:
+            rosters[place].add(Heard(np.array(sums), values if check == "split" else 0.0, frames, speech))
+    found = {place: roster.people(SEVERAL)[0] for place, roster in rosters.items() if len(roster) > 1}
+    return {
+        place: score_people(recogniser, people) if check == "split" else None
+        for place, people in found.items()
+        if len(people) > 1
+    }

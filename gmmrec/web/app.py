@@ -29,6 +29,7 @@ Name = Annotated[
     str | None, Query(alias="id", description="Labels the answer; never opened. By default the file's name, or `-`.")
 ]
 # Taken as text, so that a wrong age is refused in the same form as all else.
+Speakers = Annotated[str | None, Query(description="A number or auto: gives turns by person.")]
 Ages = Annotated[
     list[str] | None, Query(description="An age in years: how likely is it that the speaker has reached it?")
 ]
@@ -111,14 +112,15 @@ def create_app(service: Service, workers: Executor, uploads_at_once: int) -> Fas
     async def predict(request: Request, name: Name = None, at_least: Ages = None) -> Response:
         """The line that `gmmrec predict --format jsonl` prints. `no_speech` and `too_short` are answers too.
 
-        A call with a person on each channel has the status `several_speakers`, and their lines in `speakers`.
+        A recording of several people, or a call with one on each channel, has the status `several_speakers`, and their
+        lines in `speakers`.
         """
         return await answer(partial(service.predict, at_least=at_least or ()), request, name)
 
     @app.post("/segment", response_model=list[Segment], **_TAKES_AUDIO)
-    async def segment(request: Request, name: Name = None) -> Response:
+    async def segment(request: Request, name: Name = None, speakers: Speakers = None) -> Response:
         """Who speaks when: the lines that `gmmrec segment --format jsonl` prints, as a list."""
-        return await answer(service.segment, request, name)
+        return await answer(partial(service.segment, speakers=speakers), request, name)
 
     @app.get("/model")
     async def model() -> ServedModel:

@@ -63,9 +63,9 @@ class Service:
         self._measure(upload)
         return next(join_channels(self._predictions(upload, ages))).as_json()
 
-    def segment(self, upload: Encoded) -> list[dict[str, Any]]:
+    def segment(self, upload: Encoded, speakers: str | None = None) -> list[dict[str, Any]]:
         self._measure(upload)
-        return [each.as_json() for each in self._segmentation(upload)]
+        return [each.as_json() for each in self._segmentation(upload, speakers)]
 
     def analyse(self, upload: Encoded, timeline_from: float = TIMELINE_FROM_SECONDS) -> dict[str, Any]:
         """All that the page shows. `answers` has a line of `predict` for the recording, or for each of its channels."""
@@ -75,7 +75,10 @@ class Service:
         analysis = {"answers": answers, "seconds": seconds, "warnings": warnings}
         if seconds:
             analysis["picture"] = draw_picture(upload, seconds)
-        if seconds > timeline_from and self.model.task.groups:
+        if (count := sum(len(answer.get("speakers", ())) for answer in answers)) and self.model.task.groups:
+            # As many lanes as there are cards. In a call, the number would not say on which channel they are.
+            analysis["timeline"] = lanes(self._segmentation(upload, count if len(answers) == 1 else "auto"), False)
+        elif seconds > timeline_from and self.model.task.groups:
             found, by_gender = self._segmentation(upload), self.model.task.knows_gender
             analysis["timeline"] = lanes(found, by_gender)
             warnings += [MIXED] if by_gender and any(map(mixes_genders, found.channels.values())) else []
@@ -108,8 +111,8 @@ class Service:
             raise AudioError(predictions[0].message)
         return predictions
 
-    def _segmentation(self, upload: Encoded) -> Segmentation:
-        return segment(upload, self.model, jobs=1, device=self.device)
+    def _segmentation(self, upload: Encoded, speakers: int | str | None = None) -> Segmentation:
+        return segment(upload, self.model, speakers=speakers, jobs=1, device=self.device)
 
 
 def _ignore(warning: str) -> None:

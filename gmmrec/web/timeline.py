@@ -4,7 +4,7 @@ from typing import Any
 
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.inference.scoring import NO_SPEECH
-from gmmrec.inference.segmentation import Segmentation
+from gmmrec.inference.segmentation import Segment, Segmentation
 
 MIXED = "This recording seems to hold several voices, and the answer mixes them. The timeline tells them apart."
 _LEAST_SHARE, _LONG_TURN_SECONDS = 0.1, 8
@@ -18,11 +18,20 @@ def lanes(found: Segmentation, by_gender: bool) -> list[dict[str, Any]]:
             for channel, part in channels.items()
             for lane in lanes(part, by_gender)
         ]
+    if found.speakers is not None:
+        return [
+            {"name": f"Speaker {number}", "turns": [_turn(each) for each in found if each.speaker == person.id]}
+            for number, person in enumerate(found.speakers, 1)
+        ]
     turns: dict[str, list[dict[str, float]]] = {label: [] for label in found.labels}
     for each in found:
-        turns[each.label].append({"start": each.start, "end": each.end})
+        turns[each.label].append(_turn(each))
     key = "gender" if by_gender else "name"
     return [{key: label, "turns": own} for label, own in turns.items() if own and label != NO_SPEECH]
+
+
+def _turn(segment: Segment) -> dict[str, float]:
+    return {"start": segment.start, "end": segment.end}
 
 
 def mixes_genders(found: Segmentation) -> bool:

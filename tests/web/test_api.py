@@ -42,7 +42,8 @@ def test_it_listens_on_loopback_and_is_healthy(server, client):
 @pytest.mark.parametrize(
     ("name", "status"),
     [
-        *((name, "ok") for name in ("woman.wav", "man.flac", "man.sph", "man.ul", "talk.ogg")),
+        *((name, "ok") for name in ("woman.wav", "man.flac", "man.sph", "man.ul")),
+        ("talk.ogg", "several_speakers"),
         ("silence.wav", "no_speech"),
         ("short.wav", "too_short"),
         ("notes.txt", "error"),
@@ -186,12 +187,19 @@ def test_its_own_names_and_links_to_the_page_are_accepted(client):
     assert page.status_code == 200 and "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
 
 
+def test_turns_come_by_person_on_request(client, clips):
+    data = (clips / "talk.ogg").read_bytes()
+    turns = client.post("/segment", params={"speakers": "auto"}, content=data).json()
+    assert [turn["speaker"] for turn in turns if turn["label"] != "no_speech"] == ["speaker1", "speaker2"]
+    assert client.post("/segment", params={"speakers": "0"}, content=data).is_client_error
+
+
 def test_the_description_covers_the_answers(client, clips, served_model):
     description = client.get("/openapi.json").json()
     assert set(description["paths"]) == {"/predict", "/segment", "/model", "/health"}
     assert "multipart/form-data" in description["paths"]["/predict"]["post"]["requestBody"]["content"]
     answer = client.post("/predict", content=(clips / "woman.wav").read_bytes()).json()
-    assert {*answer, "message", "channel", "speakers"} == set(
+    assert {*answer, "message", "channel", "speakers", "at_least", "seconds"} == set(
         description["components"]["schemas"]["Prediction"]["properties"]
     )
     model = client.get("/model")

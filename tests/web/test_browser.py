@@ -255,9 +255,9 @@ def test_a_long_file_gets_a_timeline_that_fits_a_phone(page, clips):
     phone = {"width": 340, "height": 700, "deviceScaleFactor": 1.25, "mobile": False}
     page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
-        assert "several voices" in page.upload(clips / "talk.ogg")
+        assert re.findall(r"Speaker \d", page.upload(clips / "talk.ogg")) == ["Speaker 1", "Speaker 2"]
         page.find("summary").click()
-        assert re.findall("Female|Male", page.text("#segments")) == ["Female", "Male"]
+        assert re.findall(r"Speaker \d", page.text("#segments")) == ["Speaker 1", "Speaker 2"]
         assert page.pixels_of("#turns", "--class-0") > 1000 and page.pixels_of("#turns", "--class-1") > 1000
         assert page.pixels_of("#waveform", "--accent") > 1000  # Sharp, though CSS pixels are not the screen's.
         assert page.run("return document.documentElement.scrollWidth") <= 340

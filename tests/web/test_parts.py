@@ -104,10 +104,10 @@ def test_the_bundled_model_gives_the_page_gender_age_and_a_timeline(clips):
     assert service.describe()["gives"] == ["gender", "age"]
     assert analysis["answers"] == [gmmrec.predict(clips / "talk.ogg").as_json()]
     turns = sorted(
-        (turn["start"], turn["end"], lane["gender"]) for lane in analysis["timeline"] for turn in lane["turns"]
+        (turn["start"], turn["end"], lane["name"]) for lane in analysis["timeline"] for turn in lane["turns"]
     )
-    segments = [(each.start, each.end, each.label) for each in gmmrec.segment(clips / "talk.ogg")]
-    assert turns == [each for each in segments if each[2] != "no_speech"]
+    spans = [(each.start, each.end) for each in gmmrec.segment(clips / "talk.ogg", speakers=2) if each.speaker]
+    assert turns == [(*spans[0], "Speaker 1"), (*spans[1], "Speaker 2")]
 
 
 def test_without_the_extra_serve_says_how_to_get_it(cli, monkeypatch):

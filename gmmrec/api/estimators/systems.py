@@ -57,7 +57,7 @@ class _SystemEstimator(BaseEstimator):
         shared = {"channel", "use_feats", *RuntimeOptions.__optional_keys__}
         options = {"jobs": effective_n_jobs(self.n_jobs)} | {k: v for k, v in self._settings.items() if k in shared}
         utterances = read_recordings(X, rate=self.rate)
-        predictions = self.model_.predict(utterances, **options)
+        predictions = self.model_.predict(utterances, one_speaker=True, **options)
         if not isinstance(predictions, list) or len(predictions) != len(utterances):
             raise UsageError('a sample has one answer, so channel="each" cannot be used')
         unanswered = {row: prediction for row, prediction in enumerate(predictions) if prediction.status != OK}

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 
 from gmmrec.audio.decoders.headers import tag_size, wav_header
-from gmmrec.audio.sources import Command, Encoded, Recording, Source
+from gmmrec.audio.sources import Command, Encoded, Recording, Source, Spooled, coding_parts
 
 _HEAD_BYTES = 4096
 _INDEX_BYTES = 1 << 16  # Of an MP4's index, within which it describes its tracks.
@@ -28,14 +28,16 @@ _AAC_CONFIGURATION = re.compile(rb"esds.{8,24}?\x40.{12}\x05\x80{0,3}.(..)", re.
 
 def states_mono(source: Source) -> bool:
     """False also where the header does not tell. Only a regular file is opened, so a pipe stays unread."""
+    if isinstance(source, Recording | Encoded | Spooled) and source.headerless:
+        return coding_parts(source.headerless)[2] == 1
     if isinstance(source, Encoded):
         return _is_mono(lambda size, at: source.data[at : at + size])
     if isinstance(source, Command):
         return bool(_ONE_CHANNEL.search(source.text.rpartition("|")[2]))
     if not isinstance(source, Recording):
         return False
-    if source.headerless or not os.path.isfile(source.path):  # noqa: PTH113 - unlike pathlib, it never raises
-        return bool(source.headerless)
+    if not os.path.isfile(source.path):  # noqa: PTH113 - unlike pathlib, it never raises
+        return False
     try:
         descriptor = os.open(source.path, os.O_RDONLY)
         try:

@@ -44,7 +44,7 @@ def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], he
         file, head = _open(source.path, held)
     if not head:
         raise AudioError("it is empty")
-    headerless = source.headerless if isinstance(source, Recording) else None
+    headerless = None if isinstance(source, Command) else source.headerless
     if not headerless and (decoded := _plain_wav(head)):
         return decoded
     if not (headerless := headerless or implied_coding(source, head)):

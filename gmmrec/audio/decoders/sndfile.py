@@ -13,6 +13,7 @@ import soundfile
 from gmmrec.audio.decoders.decoded import Decoded, block_frames
 from gmmrec.audio.decoders.headers import mp3_states_length, tag_size, wav_header
 from gmmrec.audio.decoders.mp3 import quietly
+from gmmrec.audio.sources import coding_parts
 from gmmrec.errors import AudioError
 
 CODINGS = {
@@ -79,7 +80,7 @@ def decode_with_libsndfile(
             raise AudioError("a WAV file cannot hold over 4 GiB; write FLAC or RF64")
         sound = _open(_Mended(file, size, wav.start - 4, b"\xff" * 4))
     else:
-        sound = _open(file, **_raw_layout(headerless))
+        sound = _open(file, **raw_layout(headerless))
     states_length = sound.frames < _UNKNOWN_FRAMES
     if sound.format == "MP3":
         file.seek(tag_size(head))
@@ -110,14 +111,14 @@ def _open(file: Any, **layout: Any) -> soundfile.SoundFile:
         raise UnknownFormat(f"not readable as audio: {error.error_string.rstrip('.')}") from None
 
 
-def _raw_layout(headerless: str | None) -> dict[str, Any]:
+def raw_layout(headerless: str | None) -> dict[str, Any]:
     if not headerless:
         return {}
-    coding, _, rate = headerless.partition("@")
+    coding, rate, channels = coding_parts(headerless)
     if coding not in CODINGS or len(rate) > 6:
         raise AudioError(f"expected #CODING@RATE, with a rate in Hz and one of {', '.join(CODINGS)}")
     subtype, endian = CODINGS[coding]
-    return {"format": "RAW", "subtype": subtype, "endian": endian, "samplerate": int(rate), "channels": 1}
+    return {"format": "RAW", "subtype": subtype, "endian": endian, "samplerate": int(rate), "channels": channels}
 
 
 def _is_cut_short(sound: soundfile.SoundFile, head: bytes) -> bool:

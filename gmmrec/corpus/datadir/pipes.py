@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gmmrec.audio.decoders.headers import wav_header
 from gmmrec.audio.decoders.opening import implied_coding
-from gmmrec.audio.sources import Command, Recording, split_coding
+from gmmrec.audio.sources import Command, Recording, coding_parts, split_coding
 
 # On a pipe ffmpeg would leave the length out of the header, and Kaldi's wav-to-duration would fail.
 _BEFORE = """(t=$(mktemp); trap 'rm "$t"' EXIT; ffmpeg -nostdin -v error"""
@@ -20,7 +20,7 @@ _HTK_HEADER = " -skip_initial_bytes 12"
 _QUOTED = r"""[\w@%+=:,./-]+|'[^']*'(?:"'"'[^']*')*"""  # What shlex.quote writes.
 _PIPE = re.compile(
     rf"(?:(?P<command>.+) \| )??{re.escape(_BEFORE)}(?P<htk>{_HTK_HEADER})?"
-    r"(?: -f (?P<coding>\w+) -ar (?P<rate>[0-9]+))?"
+    r"(?: -f (?P<coding>\w+) -ar (?P<rate>[0-9]+)(?: -ac (?P<channels>[1-9][0-9]?))?)?"
     rf" -i (?P<path>{_QUOTED})(?: -af 'pan=mono\|c0=c(?P<channel>[0-9]{{1,2}})')?{re.escape(_AFTER)}"
 )
 _HEAD_BYTES = 4096
@@ -32,8 +32,9 @@ def scp_entry(audio: Recording | Command) -> str:
         return f"{audio} {_pipe('-', '', audio.channel)}" if audio.channel else str(audio)
     head = _head(audio.path)
     if coding := audio.headerless or (head and implied_coding(audio, head)):
-        name, _, rate = coding.replace("ulaw", "mulaw").partition("@")
-        return _pipe(audio.path, f" -f {shlex.quote(name)} -ar {shlex.quote(rate)}", audio.channel)
+        name, rate, channels = coding_parts(coding.replace("ulaw", "mulaw"))
+        layout = f" -f {shlex.quote(name)} -ar {shlex.quote(rate)}" + f" -ac {channels}" * (channels > 1)
+        return _pipe(audio.path, layout, audio.channel)
     if rate_hz := _htk_rate(audio.path, head):
         return _pipe(audio.path, f"{_HTK_HEADER} -f s16be -ar {rate_hz}", audio.channel)
     # Some names would be taken for a command, an offset into an archive or a coding.
@@ -56,7 +57,8 @@ def parse_entry(text: str) -> Recording | Command:
     path = match["path"]
     recording = Recording(shlex.split(path)[0] if path[0] == "'" else path, channel)  # shlex is slow on a long list.
     if match["coding"] and not match["htk"]:
-        return replace(recording, headerless=f"{match['coding'].replace('mulaw', 'ulaw')}@{match['rate']}")
+        layout = match["rate"] + (f"x{match['channels']}" if match["channels"] else "")
+        return replace(recording, headerless=f"{match['coding'].replace('mulaw', 'ulaw')}@{layout}")
     return recording
 
 

@@ -5,13 +5,14 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gmmrec.audio.sources import Encoded, Recording, Source, Waveform, capture
+from gmmrec.audio.sources import Encoded, Recording, Source, Waveform, capture, split_coding
 from gmmrec.corpus.datadir.reading import is_data_directory, read_data
 from gmmrec.corpus.paths import AUDIO_SUFFIXES, all_files
 from gmmrec.corpus.utterance import Utterance
@@ -59,8 +60,8 @@ def read_inputs(inputs: Iterable[Any], rate: int | None = None) -> list[Utteranc
             add(name := str(getattr(item, "name", number)), capture(item, name))
         elif not isinstance(item, str | os.PathLike):
             add(str(number), _waveform(*item[:2]) if is_waveform(item) else _waveform(item, rate))
-        elif item == "-":
-            add("-", capture(sys.stdin.buffer, "standard input"))
+        elif isinstance(item, str) and split_coding(item)[0] == "-":
+            add(item, replace(capture(sys.stdin.buffer, "standard input"), headerless=split_coding(item)[1]))
         elif not os.path.isdir(item):  # noqa: PTH112 - unlike pathlib, it never raises
             add(os.fspath(item), Recording.parse(os.fspath(item)))
         elif is_data_directory(Path(item)):

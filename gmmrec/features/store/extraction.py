@@ -17,6 +17,7 @@ from gmmrec.audio.sources import Command, Recording, Source, digest
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError
 from gmmrec.features.extractor import Extractor, Signal
+from gmmrec.features.speakers.people import Check, Part, check_speakers
 from gmmrec.features.speech_gate import Cue, cue_seconds
 from gmmrec.features.store.cache import FeatureCache
 from gmmrec.runtime.batch import Batch
@@ -26,7 +27,7 @@ SHARD_UTTERANCES = 64
 SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
 CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
-_LAYOUT = 2  # Of a cached chunk. Raise it when one starts to hold more.
+_LAYOUT = 3  # Of a cached chunk. Raise it when one starts to hold more.
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
 
@@ -49,6 +50,8 @@ class Notes:
     failures: list[tuple[int, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     fingerprints: list[tuple[int, int]] = field(default_factory=list)  # A row, and its recording's.
+    # Only when speakers are checked, one for each span: its seconds of speech, and the sums of each person's cells.
+    voices: list[tuple[float, list[list[float]]]] = field(default_factory=list)
 
     def __add__(self, other: "Notes") -> "Notes":
         return Notes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
@@ -118,6 +121,7 @@ class Extraction:
     detect_speech: bool = False  # Whether to measure the seconds of speech.
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
     cue: Cue = "speech"  # What counts towards the seconds of speech.
+    speakers: Check | None = None  # With "split", a piece with several people in it gives a span for each.
 
     @property
     def _detects_speech(self) -> bool:
@@ -162,12 +166,13 @@ class Extraction:
             self.whole,
             parts,
             self.cue,
+            self.speakers,
         )
 
     def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
         notes = Notes()
         matrices: list[np.ndarray] = []
-        waiting: list[Signal] = []
+        waiting: list[Part] = []
         warnings: list[str] = []
 
         def finish(last: bool) -> Chunk:
@@ -176,11 +181,13 @@ class Extraction:
             return Chunk(Batch.of(matrices, notes.rows), notes, last)
 
         def drain() -> None:
-            notes.seconds.extend(len(signal.samples) / signal.rate for signal in waiting)
-            notes.speech_seconds.extend(
-                cue_seconds(each, self.cue) if self._detects_speech else np.nan for each in waiting
-            )
-            matrices.extend(self.extractor.frames(waiting, self.runtime) if waiting else [])
+            signals = [part.signal for part in waiting]
+            speech = [cue_seconds(each, self.cue) if self._detects_speech else np.nan for each in signals]
+            notes.speech_seconds.extend(speech)
+            matrices.extend(made := self.extractor.frames(signals, self.runtime) if signals else [])
+            if self.speakers:
+                found = zip(speech, waiting, made, strict=True)
+                notes.voices.extend((seconds, part.sums.tolist()) for seconds, part, frames in found if len(frames))
             waiting.clear()
 
         size = 0
@@ -192,14 +199,19 @@ class Extraction:
             if isinstance(piece, int):
                 notes.fingerprints.append((place, piece))
                 continue
-            notes.rows.append(place)
             ready = len(matrices)
             if isinstance(piece, Signal):
-                waiting.append(piece)
-                if len(waiting) >= self.extractor.batch or sum(len(s.samples) for s in waiting) > WAITING_SAMPLES:
+                parts = check_speakers(piece, self.speakers)
+                notes.rows.extend([place] * len(parts))
+                notes.seconds.extend([len(piece.samples) / piece.rate] + [0.0] * (len(parts) - 1))
+                waiting += parts
+                held = sum(len(part.signal.samples) for part in waiting)
+                if len(waiting) >= self.extractor.batch or held > WAITING_SAMPLES:
                     drain()
             else:
                 drain()
+                notes.rows.append(place)
+                notes.voices.extend([(np.nan, [])] if self.speakers and len(piece) else [])
                 notes.seconds.append(len(piece) * self.extractor.frame_seconds)
                 notes.speech_seconds.append(np.nan)
                 matrices.append(piece)

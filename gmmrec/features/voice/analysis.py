@@ -32,9 +32,9 @@ class Voice:
     def speech_seconds(self) -> float:
         return int(np.count_nonzero(self.speech)) * FRAME_SECONDS
 
-    def part(self, first: int, last: int) -> "Voice":
-        """Frames `first` up to `last`, as judged with the rest around them."""
-        return Voice(*(values[first:last] for values in vars(self).values()))
+    def take(self, frames: np.ndarray) -> "Voice":
+        """Some of the frames, as judged with the rest around them."""
+        return Voice(*(values[frames] for values in vars(self).values()))
 
 
 def analyse_voice(samples: np.ndarray, rate: int) -> Voice:
