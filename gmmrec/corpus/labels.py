@@ -55,10 +55,14 @@ class Age(NamedTuple):
         return self.low < self.high == OLDEST
 
     @property
+    def usual_high(self) -> float:
+        """An open-ended range counts as ending at 80, or ten years on."""
+        return min(max(_USUAL_LIFESPAN, self.low + 10), OLDEST) if self.open_ended else self.high
+
+    @property
     def middle(self) -> float:
-        """One age to stand for the range. An open-ended one counts as ending at 80, or ten years on: 50+ gives 65."""
-        high = min(max(_USUAL_LIFESPAN, self.low + 10), OLDEST) if self.open_ended else self.high
-        return (self.low + high) / 2
+        """One age to stand for the range: 50+ gives 65."""
+        return (self.low + self.usual_high) / 2
 
     def __str__(self) -> str:
         if self.open_ended and self.low % 1 == 0:

@@ -6,10 +6,12 @@ from typing import Self
 import numpy as np
 
 from gmmrec.backend.scores import HeldOut, Scores
-from gmmrec.corpus.labels import OLDEST
+from gmmrec.corpus.labels import OLDEST, Age
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
 from gmmrec.model.calibration import ClassCalibration
+
+_HALVING_YEARS = 3  # How fast speakers get rarer past the usual end of an open-ended group.
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,12 @@ class GroupAges:
 
     @classmethod
     def fit(cls, task: Task, train: Targets | None, held_out: HeldOut | None) -> Self:
-        """Without training ages, as for an imported model, each group's are spread evenly over its range."""
+        """Without training ages, as for an imported model, each group's are spread over its usual range."""
         years = np.arange(OLDEST + 1)
         ranges = np.array([group.ages for group in task.groups])
         histograms = ((years >= ranges[:, :1]) & (years <= ranges[:, 1:])).astype(float)
+        usual_ends = np.array([Age(low, min(high, OLDEST)).usual_high for low, high in ranges])
+        histograms *= 0.5 ** (np.maximum(years - usual_ends[:, None], 0) / _HALVING_YEARS)
         histograms /= histograms.sum(axis=1, keepdims=True)
         if train is not None:
             _, speakers = train[train.classes >= 0].by_speaker()

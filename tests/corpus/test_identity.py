@@ -12,6 +12,8 @@ from gmmrec import DataError
 from gmmrec.audio.fingerprint import fingerprint
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.synthesis import SyntheticSpeaker
+from gmmrec.model.hashes import SpeakerHashes
+from gmmrec.runtime.storage.records import to_tree
 
 SMALL = {"mixtures": 2, "mmi": 0}
 
@@ -44,11 +46,24 @@ def test_an_id_with_conflicting_labels_is_two_people(other):
     assert pooled(both, here, there)[::6] == ["here/000", "there/000"]
     assert len(gmmrec.evaluate(both, [here, there], allow_seen_speakers=True).trial.speakers.ids) == 12
     gmmrec.train(here, "gender", dev=there, **SMALL)
-    gmmrec.evaluate(gmmrec.train(here, "gender", **SMALL), there)
     with pytest.raises(DataError, match="6 of these speakers"):
         gmmrec.evaluate(both, there)
     with pytest.raises(DataError, match="such as here/000 and there/000"):
         gmmrec.split([here, there], "parts")
+
+
+def test_a_model_knows_its_speakers_alike_whatever_their_labels():
+    first, second = corpus("first", ages=25), corpus("second", "mfmfmf", ages=60)
+    stored = [to_tree(SpeakerHashes.of(gmmrec.read_data(data))) for data in (first, second)]
+    np.testing.assert_equal(*stored)
+
+
+def test_within_a_named_corpus_another_age_is_the_same_person():
+    visits = corpus("first", ages=25), corpus("later", ages=27)
+    for folder in visits:
+        (folder / "corpus").write_text("clinic\n")
+    with pytest.raises(DataError, match="6 dev speakers"):
+        gmmrec.train(visits[0], "gender", dev=visits[1], **SMALL)
 
 
 def test_the_parts_of_one_corpus_share_their_speakers(gender_model):

@@ -32,3 +32,10 @@ def test_the_age_is_the_posterior_median():
     low, median, high = quantiles(ages.distribution(Scores(np.log([[0.25, 0.5, 0.25]]), np.ones(1))))[0]
     # A fifth into 9-30, half way through 31-55, four fifths into 56-79.
     assert (low, median, high) == pytest.approx((8.5 + 22 / 5, 43, 55.5 + 24 * 4 / 5))
+
+
+def test_an_open_ended_group_has_ages_that_people_reach():
+    shares = GroupAges.fit(find_grouping("decades"), None, None).histograms
+    assert shares[1, 20:30] == pytest.approx(0.1)
+    assert 75 <= np.searchsorted(shares[-1].cumsum(), 0.5) <= 79
+    assert 0 < shares[-1, 100:].sum() < 0.01

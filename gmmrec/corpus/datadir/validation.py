@@ -117,7 +117,7 @@ def _check_speakers(utterances: Sequence[Utterance], found: Validation) -> None:
     examples: dict[tuple[str, str, str], list[str]] = {}
     for speaker in speakers_of(utterances):
         for other in namesakes.setdefault(speaker.id, []):
-            if speaker.traits.conflict(other.traits):
+            if speaker.conflicts_with(other):
                 verdict = "their labels or corpora differ, so they count as different people"
             else:
                 verdict = "do not train on one and test on the other"

@@ -7,7 +7,6 @@ one corpus. Otherwise it cannot be told: answers then keep the two apart, and le
 import contextlib
 import os
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gmmrec.audio.sources import Recording
-from gmmrec.corpus.labels import GENDERS, parse_age, parse_gender
+from gmmrec.corpus.labels import Age, parse_age, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
 
@@ -27,22 +26,6 @@ HOW_TO_SETTLE = (
     "or ids of its own (prepare --prefix)"
 )
 _PART = re.compile(r"(?<![a-z])(?:train(?:ing)?|dev(?:el)?|val(?:id(?:ation)?)?|test(?:ing)?|eval|fold[0-9]+)(?![a-z])")
-
-
-class Traits(NamedTuple):
-    """What can tell two people with one id apart. 0 is unknown."""
-
-    gender: int
-    youngest: int  # Completed years, plus 1.
-    oldest: int
-    corpus: int  # A checksum of its name.
-
-    def conflict(self, other: "Traits") -> bool:
-        return bool(
-            (self.gender and other.gender and self.gender != other.gender)
-            or (self.oldest and other.oldest and (self.oldest < other.youngest or other.oldest < self.youngest))
-            or (self.corpus and other.corpus and self.corpus != other.corpus)
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +39,27 @@ class Speaker:
     def origin(self) -> str:
         return str(self.utterances[0].labels or "the input")
 
+    @property
+    def corpus(self) -> str:
+        """Its name, or "" if the directory gives none."""
+        return getattr(self.utterances[0].labels, "corpus", "")
+
     @cached_property
-    def traits(self) -> Traits:
-        gender, age = self._label("gender", parse_gender), self._label("age", parse_age)
-        years = (int(age.low) + 1, int(age.high) + 1) if age else (0, 0)
-        corpus = getattr(self.utterances[0].labels, "corpus", "")
-        return Traits(GENDERS.index(gender) + 1 if gender else 0, *years, zlib.crc32(corpus.encode()))
+    def _gender(self) -> str | None:
+        return self._label("gender", parse_gender)
+
+    @cached_property
+    def _age(self) -> Age | None:
+        return self._label("age", parse_age)
+
+    def conflicts_with(self, other: "Speaker") -> bool:
+        """Whether the two must be different people."""
+        if self._gender and other._gender and self._gender != other._gender:
+            return True
+        if self.corpus and other.corpus:  # Within one corpus, another age is a later visit.
+            return self.corpus != other.corpus
+        mine, theirs = self._age, other._age
+        return bool(mine and theirs and int(min(mine.high, theirs.high)) < int(max(mine.low, theirs.low)))
 
     def _label(self, key: str, parse: Callable[[str], Any]) -> Any:
         with contextlib.suppress(DataError, ValueError):  # Whoever needs the label reports its fault.
@@ -80,8 +78,8 @@ class Speaker:
         return {_PART.sub("*", place.lower()) for place in [*folders, *[home] * is_beside]}
 
     def is_of_same_corpus(self, other: "Speaker") -> bool:
-        is_named = self.traits.corpus and other.traits.corpus
-        return self.traits.corpus == other.traits.corpus if is_named else not self._places.isdisjoint(other._places)
+        is_named = self.corpus and other.corpus
+        return self.corpus == other.corpus if is_named else not self._places.isdisjoint(other._places)
 
 
 def speakers_of(utterances: Iterable[Utterance]) -> list[Speaker]:
@@ -97,7 +95,7 @@ def people(speakers: Sequence[Speaker], one_in_doubt: bool) -> list[list[Speaker
     for speaker in speakers:
         known = namesakes.setdefault(speaker.id, [])
         for person in known:
-            if not any(speaker.traits.conflict(other.traits) for other in person) and (
+            if not any(map(speaker.conflicts_with, person)) and (
                 one_in_doubt or any(map(speaker.is_of_same_corpus, person))
             ):
                 person.append(speaker)
@@ -148,6 +146,6 @@ def shared_speakers(first: Iterable[Utterance], second: Iterable[Utterance]) -> 
         (speaker, other)
         for speaker in speakers_of(second)
         for other in known.get(speaker.id, ())
-        if not speaker.traits.conflict(other.traits)
+        if not speaker.conflicts_with(other)
     ]
     return Shared(sorted({speaker.id for speaker, _ in pairs}), not all(a.is_of_same_corpus(b) for a, b in pairs))
