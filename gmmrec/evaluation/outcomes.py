@@ -100,16 +100,19 @@ def _outcomes(
         statuses[part.numbers], seconds[part.numbers] = part.statuses(model.recogniser), part.inventory.seconds
         if part.scores:
             rows, estimates = part.numbers[part.inventory.frames > 0], model.estimate(part.scores)
+            # Frames that no path through the states fits are as good as none: every class would score alike.
+            usable = model.recogniser.accepts(part.inventory.frames[part.inventory.frames > 0])
+            rows = rows[usable]
             has_frames[rows] = True
             for table, values in (
                 (probabilities, estimates.probabilities),
                 (genders, estimates.genders),
                 (ages, estimates.ages),
             ):
-                if table is not None:
-                    table[rows] = values
+                if table is not None and values is not None:
+                    table[rows] = values[usable]
             if tails is not None:
-                tails[rows] = np.column_stack([estimates.at_least(years) for years in at_least])
+                tails[rows] = np.column_stack([estimates.at_least(years) for years in at_least])[usable]
     kept = np.flatnonzero(statuses != ERROR)
     tables = (None if table is None else table[kept] for table in (probabilities, genders, ages, tails))
     return Outcomes(

@@ -15,6 +15,7 @@ from gmmrec.inference.scoring import ERROR
 from gmmrec.runtime.storage.files import write_text
 
 Row = dict[str, Any]
+_UNHEARD = "no frames to score: this is the baseline's answer"
 
 
 def prediction_rows(task: Task, trial: Trial) -> list[Row]:
@@ -63,4 +64,4 @@ def _answers(task: Task, outcomes: Outcomes, at_least: Sequence[float]) -> Itera
             answer |= {"age": age, "age_low": low, "age_high": high}
         if outcomes.at_least is not None:
             answer |= zip((f"at_least_{years:g}" for years in at_least), outcomes.at_least[row].tolist(), strict=True)
-        yield answer | {"message": None if outcomes.has_frames[row] else "no frames: this is the baseline's answer"}
+        yield answer | {"message": None if outcomes.has_frames[row] else _UNHEARD}

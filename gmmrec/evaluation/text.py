@@ -153,7 +153,7 @@ def footnotes(result: Mapping[str, Any]) -> list[str]:
         notes.append(
             f"predict would give no answer for {refused} utterances ({counts['no_speech']} no_speech, "
             f"{counts['too_short']} too_short). They all count here: {counts['given_baseline_answer']} with the "
-            "baseline's answer, as they have no frames, and the rest with the model's."
+            "baseline's answer, as they have no frames or too few for the states, and the rest with the model's."
         )
     if several := counts["several_speakers"]:
         notes.append(f"predict would find several speakers in {several} utterances. They are scored as labelled.")

@@ -183,14 +183,16 @@ def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) ->
             )
         yield state
     for label, hmm, occupancies in zip(job.task.labels, state.hmms, state.occupancies, strict=True):
-        for number, (gmm, frames) in enumerate(zip(hmm.states, occupancies, strict=True), FIRST_STATE):
-            name = f"state {number} of class {label}" if len(hmm.states) > 1 else f"class {label}"
-            if frames < 0.5:
-                job.logger.warning("%s gets no frames", name)
-            elif gmm.size < settings.mixtures:
-                job.logger.warning(
-                    "%s has %.0f frames, enough for only %d of %d Gaussians", name, frames, gmm.size, settings.mixtures
-                )
+        several = len(hmm.states) > 1
+        for number in np.flatnonzero(occupancies < 0.5) + FIRST_STATE:
+            job.logger.warning("state %d of class %s gets no frames", number, label)
+        sizes = np.array([gmm.size for gmm in hmm.states])
+        if (small := (occupancies >= 0.5) & (sizes < settings.mixtures)).any():
+            job.logger.warning(
+                "class %s has %s frames%s, enough for only %s of %d Gaussians",
+                label, _span(occupancies[small].round().astype(int).tolist()),
+                f" in {small.sum()} of its states" * several, _span(sizes[small].tolist()), settings.mixtures,
+            )  # fmt: skip
     if empty := (np.concatenate(state.occupancies) < 0.5).sum():
         job.logger.warning("%d of the states get no frames: fewer states would do", empty)
 

@@ -1,5 +1,7 @@
 """HMMs of several states, from training to answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import gmmrec
 from gmmrec.features.store.extraction import Extraction
 from gmmrec.formats.htk.kinds import USER
 from gmmrec.formats.htk.parameters import Parameters, encode_parameters
+from gmmrec.model.provenance import Baseline
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.systems.examples import Examples, in_task
@@ -51,6 +54,21 @@ def test_an_utterance_too_short_for_the_chain_gets_no_answer(glides, tmp_path):
     assert not model.recogniser.evidence(Batch.of([np.zeros((2, 1))])).any()
     with pytest.raises(gmmrec.DataError, match="no utterance of class down fits the 60 states"):
         gmmrec.train(glides, "way", states=60)
+
+
+def test_evaluate_gives_the_baselines_answer_where_no_path_fits(glides, tmp_path):
+    model = gmmrec.train(glides, "way", states=3, mixtures=1, mmi=0)
+    model = replace(model, provenance=replace(model.provenance, baseline=Baseline(label=1)))
+    found = gmmrec.evaluate(model, write_glides(tmp_path / "test", [2, 2, 30, 30]))
+    assert [row["label"] for row in found.predictions()] == ["up", "up", "down", "up"]
+    assert found.counts["given_baseline_answer"] == 2
+    assert found.per_utterance.decisions["up"].targets == 1
+
+
+def test_states_that_are_short_of_frames_share_one_warning_for_their_class(cli, glides, tmp_path):
+    options = ["--states", 12, "--mixtures", 8, "--passes", 1, "--mmi", 0]
+    said = cli("train", glides, "--task", "way", *options, "-o", tmp_path / "model").stderr
+    assert said.count("in 12 of its states, enough for only 1") == said.count("enough for only") == 2
 
 
 def test_a_prototype_keeps_its_zeros_and_a_state_without_frames_is_named(cli, glides, tmp_path):
