@@ -28,7 +28,7 @@ class RuntimeOptions(TypedDict, total=False):
 class Runtime:
     jobs: int = field(default_factory=available_cores)
     cache: bool | None = None  # Unless told, training and evaluating keep features on disk, and labelling does not.
-    device: str = "auto"  # For PyTorch: auto, cpu, cuda or cuda:N.
+    device: str = "auto"  # Where an encoder or Kaldi's front end runs: auto, cpu, cuda or cuda:N.
     allow_commands: bool = False  # Whether a command in wav.scp or feats.scp may run.
     scheduler: Any = None  # A Dask scheduler's address, or a Client.
     checkpoint: Path | None = None  # Where training saves its progress.

@@ -37,7 +37,7 @@ from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike, Paths
 from gmmrec.systems.names import SYSTEMS
 
-DEFAULT_SYSTEMS = tuple(name for name in SYSTEMS if name != "encoder")  # That one needs PyTorch, and a download.
+DEFAULT_SYSTEMS = tuple(name for name in SYSTEMS if name != "encoder")  # That one needs an extra, and a download.
 
 logger = logging.getLogger(__name__)
 
