@@ -64,6 +64,8 @@ class AgeHead:
             chosen = (np.flatnonzero((stage[rows] == s) & (weights > 0)) for s in range(len(starts)))
             return tuple(
                 start.calibrated(own[some], covariates[some], ranges[rows[some]], weights[some])
+                if np.ptp(ranges[rows[some]], axis=0).any() or targets.exact[rows[some]].all()
+                else start.uninformed()  # One range for all, such as 18+, teaches nothing of the ages inside it.
                 for start, some in zip(starts, chosen, strict=True)
             )
 

@@ -85,6 +85,12 @@ class AgeLikelihood:
         start, options = self.parameters, {"ftol": 1e-6, "maxiter": 60}
         return replace(self, parameters=minimize(loss, start, jac=True, bounds=_BOUNDS, options=options).x)
 
+    def uninformed(self) -> Self:
+        """With an output that says next to nothing, so that the posterior is the prior."""
+        parameters = self.parameters.copy()
+        parameters[_SLOPES] = _BOUNDS[_SLOPES.start][0]
+        return replace(self, parameters=parameters)
+
     def posterior(self, outputs: np.ndarray, covariates: np.ndarray) -> np.ndarray:
         """(N, years)"""
         return np.exp(log_softmax(self._joint(self.parameters, outputs, covariates)[0].astype(np.float64)))

@@ -19,12 +19,20 @@ def to_years(warped: np.ndarray) -> np.ndarray:
     return np.exp(warped) - _AGE_SHIFT
 
 
-def quantiles(distribution: np.ndarray) -> np.ndarray:
-    """(N, 3) the low end of the 90 % interval, the median and the high end. A year spans half a year each way."""
+def quantiles(distribution: np.ndarray, fraction: float = 0.0) -> np.ndarray:
+    """(N, 3) the low end of the 90 % interval, the median and the high end.
+
+    Completed year Y spans half a year each way from Y + `fraction`.
+    """
     cumulative = distribution.cumsum(axis=1)
     years = np.column_stack([(cumulative >= level).argmax(axis=1) for level in QUANTILES])
     overshoot = (np.take_along_axis(cumulative, years, 1) - QUANTILES) / np.take_along_axis(distribution, years, 1)
-    return np.maximum(years + 0.5 - overshoot, 0)
+    return np.maximum(years + fraction + 0.5 - overshoot, 0)
+
+
+def mean_fraction(age_ranges: np.ndarray) -> float:
+    """How far labels (N, 2) lie past the last birthday: 0 for completed years, and about a half for ages like 4.7."""
+    return round(float(np.mean(np.nan_to_num(age_ranges[:, 0]) % 1)), 2)
 
 
 def possible_years(age_ranges: np.ndarray) -> np.ndarray:

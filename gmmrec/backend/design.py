@@ -50,6 +50,9 @@ class Design:
             kernel[places[row], places[column]] = products = pieces[row] @ pieces[column].T + OFFSET
             if row < len(training):
                 kernel[places[column], places[row]] = products.T
+        # Someone who is in several corpora counts in one of them, or leaving a corpus out would leave them in.
+        _, first, speaker = np.unique(speakers, return_index=True, return_inverse=True)
+        corpora = corpora[first][speaker]
         return cls(training, kernel, speakers, corpora, seconds, np.concatenate([novelty(piece) for piece in pieces]))
 
     @property

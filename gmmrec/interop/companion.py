@@ -40,6 +40,7 @@ class Companion:
     # Of HMMs with several states: the transitions before the prior went into them. `offsets` has that prior.
     transitions: dict[str, np.ndarray] = field(default_factory=dict)
     fitted_gate: SpeechGate | None = None
+    age_fraction: float = 0.0
 
     def save(self, folder: Path) -> None:
         write_archive(folder / COMPANION, to_tree(self))
@@ -52,6 +53,7 @@ class Companion:
                 "the mixtures or the front end changed since the export, so probabilities are not calibrated"
             )
             return model
+        model = replace(model, age_fraction=self.age_fraction)
         return replace(model, calibration=self.calibration, group_ages=self.group_ages, provenance=self.provenance)
 
 

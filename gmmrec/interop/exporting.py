@@ -62,7 +62,7 @@ def export_model(model: Model | PathLike, folder: PathLike, to: str) -> None:
     Companion(
         tuple(export.mixtures), export.offsets, fingerprint(written), model.task, recogniser.front_end,
         recogniser.scale, model.calibration, model.group_ages, model.provenance, untilted,
-        recogniser.fitted_gate,
+        recogniser.fitted_gate, model.age_fraction,
     ).save(folder)  # fmt: skip
     for line in advice:
         logger.info("%s", line)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from gmmrec.backend.age_scale import YEARS, normalised, possible_years
 from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.corpus.labels import OLDEST, Age
 from gmmrec.corpus.targets import Targets
@@ -19,7 +20,7 @@ class GroupAges:
     """The age's posterior is a mixture of the ages seen in each group. The estimate is its median."""
 
     calibration: ClassCalibration
-    histograms: np.ndarray  # (C, OLDEST + 1) each group's share of each age, to the nearest year
+    histograms: np.ndarray  # (C, OLDEST + 1) each group's share of each completed year
 
     def __post_init__(self) -> None:
         shares = self.histograms
@@ -29,15 +30,10 @@ class GroupAges:
     @classmethod
     def fit(cls, task: Task, train: Targets | None, held_out: HeldOut | None) -> Self:
         """Without training ages, as for an imported model, each group's are spread over its usual range."""
-        years = np.arange(OLDEST + 1)
-        ranges = np.array([group.ages for group in task.groups])
-        histograms = ((years >= ranges[:, :1]) & (years <= ranges[:, 1:])).astype(float)
-        usual_ends = np.array([Age(low, min(high, OLDEST)).usual_high for low, high in ranges])
-        histograms *= 0.5 ** (np.maximum(years - usual_ends[:, None], 0) / _HALVING_YEARS)
-        histograms /= histograms.sum(axis=1, keepdims=True)
+        histograms = _spread(np.array([group.ages for group in task.groups], float))
         if train is not None:
             _, speakers = train[train.classes >= 0].by_speaker()
-            np.add.at(histograms, (speakers.classes, np.round(speakers.ages).astype(int)), 1)
+            np.add.at(histograms, speakers.classes, _spread(speakers.age_ranges))
         totals = histograms.sum(axis=1)
         calibration = ClassCalibration()
         if held_out:
@@ -60,3 +56,10 @@ class GroupAges:
     def distribution(self, scores: Scores) -> np.ndarray:
         """(N, years)"""
         return self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms
+
+
+def _spread(age_ranges: np.ndarray) -> np.ndarray:
+    """(N, years) each range shared among its years: evenly, as far as people usually live."""
+    usual_ends = np.array([Age(low, min(high, OLDEST)).usual_high for low, high in age_ranges.tolist()])
+    taper = 0.5 ** (np.maximum(YEARS - usual_ends[:, None], 0) / _HALVING_YEARS)
+    return normalised(possible_years(age_ranges) * taper)

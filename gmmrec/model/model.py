@@ -65,6 +65,7 @@ class Model:
     age_intervals: AgeIntervals | None = None
     provenance: Provenance = field(default_factory=Provenance)
     population: np.ndarray | None = None  # (years,) a user's prior over age, in place of the training data's
+    age_fraction: float = 0.0  # How far the training labels lay past a birthday, on average. Answers do likewise.
 
     def __repr__(self) -> str:
         return f"<gmmrec.Model: {self.recogniser.tag} for {self.task.name}>"
@@ -84,9 +85,9 @@ class Model:
         if self.age_intervals:
             ages = self.age_intervals.quantiles(scores)
             return Estimates(probabilities, genders, ages, distribution_through(ages))
-        return Estimates(
-            probabilities, genders, None if distribution is None else quantiles(distribution), distribution
-        )
+        if distribution is None:
+            return Estimates(probabilities, genders, None)
+        return Estimates(probabilities, genders, quantiles(distribution, self.age_fraction), distribution)
 
     @property
     def age_prior(self) -> np.ndarray | None:
@@ -174,6 +175,7 @@ def _require_consistent(model: Model) -> None:
         ages is None or len(ages.histograms) == classes,
         task.knows_age == (model.age_prior is not None or bool(model.age_intervals)),
         model.population is None or (model.population.shape == YEARS.shape and model.population.min() >= 0),
+        0 <= model.age_fraction <= 1,
         model.recogniser.regresses or not model.age_intervals,
         baseline.label in (None, *range(classes)) and baseline.gender in (None, *range(len(GENDERS))),
         baseline.age is None or 0 <= baseline.age <= OLDEST,

@@ -10,6 +10,7 @@ import numpy as np
 
 import gmmrec
 from gmmrec.audio.sources import digest
+from gmmrec.backend.age_scale import mean_fraction
 from gmmrec.backend.scores import HeldOut
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.targets import Targets, resolve_task
@@ -104,7 +105,8 @@ def train_model(
         settings={"priors": priors, **to_tree(flatten(settings))},
         log=trained.log,
     )
-    model = Model(task, with_fitted_gate(trained.recogniser, train), provenance=provenance)
+    fraction = mean_fraction(train.targets[train.used].by_speaker()[1].age_ranges)
+    model = Model(task, with_fitted_gate(trained.recogniser, train), provenance=provenance, age_fraction=fraction)
     return _calibrate(model, train.targets[train.used], held_out) if held_out else model
 
 

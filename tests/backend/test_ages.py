@@ -99,3 +99,10 @@ def test_calibrating_without_each_corpus_widens_the_interval_for_a_new_microphon
         return coverage(head(vectors[600:].astype(np.float32), np.full(600, 5.0)), ages[600:])
 
     assert on_new_corpora(corpora[:600]) > on_new_corpora(0) + 0.2
+
+
+def test_one_range_for_everyone_does_not_shrink_the_interval_towards_its_middle():
+    vectors = np.random.default_rng(0).normal(0, 0.2, (60, 20))
+    head, distribution = fit_head(vectors, np.tile([20.0, 29], (60, 1)))
+    assert np.abs(quantiles(distribution) - quantiles(head.prior[None])).max() < 0.1
+    assert coverage(distribution, 20 + np.arange(60) % 10) >= 0.8

@@ -45,6 +45,14 @@ def test_a_corpus_is_left_out_only_for_the_groups_that_others_teach():
     assert (weights[90:] > 0).tolist() == [False] * 20 + [True] * 70
 
 
+def test_a_trial_without_its_corpus_is_also_without_its_speaker():
+    speakers, corpora = np.r_[:40, 30:70], np.repeat([0, 1], 40)
+    design = design_of(np.zeros((80, 2)), speakers, corpora=corpora)
+    assert len(design.left_out_corpora) == 2
+    for rows in design.left_out_corpora:
+        assert not set(speakers[rows]) & set(np.delete(speakers, rows))
+
+
 def test_equations_that_cannot_be_solved_are_reported():
     with pytest.raises(DataError, match="cannot be solved"):
         Ridge(design_of(np.ones((9, 2)), np.arange(9)), np.full(9, 1e30))

@@ -4,6 +4,7 @@ from scipy.special import softmax
 
 from gmmrec.backend.age_scale import quantiles
 from gmmrec.backend.scores import Scores
+from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import find_grouping
 from gmmrec.model.calibration import ClassCalibration
 from gmmrec.model.group_ages import GroupAges
@@ -39,3 +40,11 @@ def test_an_open_ended_group_has_ages_that_people_reach():
     assert shares[1, 20:30] == pytest.approx(0.1)
     assert 75 <= np.searchsorted(shares[-1].cumsum(), 0.5) <= 79
     assert 0 < shares[-1, 100:].sum() < 0.01
+
+
+def test_a_group_learns_a_range_as_all_its_years_and_an_exact_age_as_its_completed_year():
+    ranges, classes = np.array([[20, 29]] * 50 + [[39.8, 39.8]]), np.r_[[1] * 50, 2]
+    targets = Targets(classes, ranges.mean(axis=1), ranges, 0 * classes, np.arange(51))
+    shares = GroupAges.fit(find_grouping("decades"), targets, None).histograms
+    assert shares[1, 20:30] == pytest.approx(0.1)
+    assert shares[2, 39] == pytest.approx(0.55)

@@ -233,3 +233,14 @@ def test_ages_given_as_decades_all_count_for_years(data, caplog):
     rewrite(data / "spk2age", lambda lines: [f"{line[:-1]}0-{line[-2]}9" for line in lines])
     assert gmmrec.train(data, "age", mixtures=1, mmi=0).provenance.utterances == 78
     assert "gender" not in caplog.text
+
+
+@pytest.mark.parametrize("settings", [{"system": "ubm", "augment": 0}, {"mmi": 0}])
+def test_ages_with_fractions_of_a_year_are_not_answered_too_low(data, voices, tmp_path, settings):
+    def ages():
+        gmmrec.train(data, "age", mixtures=2, **settings).save(tmp_path / "m")
+        return np.array([answer.age for answer in gmmrec.predict(voices / "test", tmp_path / "m")])
+
+    whole = ages()
+    rewrite(data / "spk2age", lambda lines: [f"{line}.6" for line in lines])
+    assert np.mean(ages() - whole) == pytest.approx(0.6, abs=0.25)

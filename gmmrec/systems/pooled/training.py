@@ -73,7 +73,9 @@ def train_backend(
 
 
 def _corpus_of(utterance: Utterance) -> str:
-    """Each data directory is a corpus, but for those such as X/train and X/dev, which are parts of X."""
+    """A data directory that names no corpus is one, but for those such as X/train and X/dev, which are parts of X."""
+    if named := getattr(utterance.labels, "corpus", ""):
+        return named
     folder = Path(str(utterance.labels)).absolute()
     return str(folder.parent if folder.name.lower() in _PARTS else folder)
 
