@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from gmmrec.corpus.labels import OLDEST
+from gmmrec.corpus.labels import OLDEST, Age
 
 YEARS = np.arange(OLDEST + 1.0)
 QUANTILES = (0.05, 0.5, 0.95)
 
 _AGE_SHIFT = 5.0  # ln(age + this) is regressed: a year means more in a child, though not in proportion.
+_HALVING_YEARS = 3  # How fast speakers get rarer past the usual end of an open-ended range.
 _LEAST_VARIANCE = 0.2  # Of the warped age, in one imagined speaker: a few of like age do not rule out all others.
 
 
@@ -45,6 +46,13 @@ def normalised(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
+def spread_over_years(age_ranges: np.ndarray) -> np.ndarray:
+    """(N, years) each range shared among its years: evenly, as far as people usually live."""
+    usual_ends = np.array([Age(low, min(high, OLDEST)).usual_high for low, high in age_ranges.tolist()])
+    taper = 0.5 ** (np.maximum(YEARS - usual_ends[:, None], 0) / _HALVING_YEARS)
+    return normalised(possible_years(age_ranges) * taper)
+
+
 def age_histogram(age_ranges: np.ndarray, weights: np.ndarray, shape: np.ndarray | None = None) -> np.ndarray:
     """(years,) a smooth distribution of these ages (N, 2), whose weights count speakers.
 
@@ -59,7 +67,7 @@ def age_histogram(age_ranges: np.ndarray, weights: np.ndarray, shape: np.ndarray
     if shape is not None:  # A range's ends are hard limits, so only the exact ages are smoothed.
         spreads = normalised(possible * (shape + 1e-300))
         return normalised(totals @ np.where(labels[:, :1] == labels[:, 1:], spreads @ kernel, spreads))
-    histogram = np.exp(-YEARS / 30)
+    histogram, plausible = np.exp(-YEARS / 30), spread_over_years(labels)
     for _ in range(3):  # Expectation and maximisation, with smoothing.
-        histogram = normalised(totals @ normalised(possible * (histogram + 1e-300)) @ kernel)
+        histogram = normalised(totals @ normalised(plausible * (histogram + 1e-300)) @ kernel)
     return histogram

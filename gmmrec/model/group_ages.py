@@ -5,14 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from gmmrec.backend.age_scale import YEARS, normalised, possible_years
+from gmmrec.backend.age_scale import spread_over_years
 from gmmrec.backend.scores import HeldOut, Scores
-from gmmrec.corpus.labels import OLDEST, Age
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
 from gmmrec.model.calibration import ClassCalibration
-
-_HALVING_YEARS = 3  # How fast speakers get rarer past the usual end of an open-ended group.
 
 
 @dataclass(frozen=True)
@@ -30,10 +27,10 @@ class GroupAges:
     @classmethod
     def fit(cls, task: Task, train: Targets | None, held_out: HeldOut | None) -> Self:
         """Without training ages, as for an imported model, each group's are spread over its usual range."""
-        histograms = _spread(np.array([group.ages for group in task.groups], float))
+        histograms = spread_over_years(np.array([group.ages for group in task.groups], float))
         if train is not None:
             _, speakers = train[train.classes >= 0].by_speaker()
-            np.add.at(histograms, speakers.classes, _spread(speakers.age_ranges))
+            np.add.at(histograms, speakers.classes, spread_over_years(speakers.age_ranges))
         totals = histograms.sum(axis=1)
         calibration = ClassCalibration()
         if held_out:
@@ -56,10 +53,3 @@ class GroupAges:
     def distribution(self, scores: Scores) -> np.ndarray:
         """(N, years)"""
         return self.calibration.probabilities(scores.classes, scores.seconds) @ self.histograms
-
-
-def _spread(age_ranges: np.ndarray) -> np.ndarray:
-    """(N, years) each range shared among its years: evenly, as far as people usually live."""
-    usual_ends = np.array([Age(low, min(high, OLDEST)).usual_high for low, high in age_ranges.tolist()])
-    taper = 0.5 ** (np.maximum(YEARS - usual_ends[:, None], 0) / _HALVING_YEARS)
-    return normalised(possible_years(age_ranges) * taper)

@@ -106,3 +106,8 @@ def test_one_range_for_everyone_does_not_shrink_the_interval_towards_its_middle(
     head, distribution = fit_head(vectors, np.tile([20.0, 29], (60, 1)))
     assert np.abs(quantiles(distribution) - quantiles(head.prior[None])).max() < 0.1
     assert coverage(distribution, 20 + np.arange(60) % 10) >= 0.8
+
+
+def test_an_open_range_in_the_training_labels_holds_few_centenarians():
+    ranges = np.r_[exactly(20.0 + np.arange(1000) % 40), [[60, 120]] * 1000]
+    assert age_histogram(ranges, np.ones(2000))[100:].sum() < 0.005
