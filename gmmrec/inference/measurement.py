@@ -1,5 +1,6 @@
 """Phonetic measures and speaker vectors, for each utterance or speaker. They take the path that scores take."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,12 +21,14 @@ from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.storage.files import PathLike, replacing
 from gmmrec.systems.base import Recogniser
 
+logger = logging.getLogger(__name__)
+
 
 class SpeakerVectors(NamedTuple):
     """`pandas.DataFrame(found.vectors, index=found.ids)` makes a table of them."""
 
     ids: list[str]
-    vectors: np.ndarray  # (N, D) float32; NaN where `predict` would give no answer
+    vectors: np.ndarray  # (N, D) float32; NaN where `predict` would find too little speech
 
     def save(self, path: PathLike) -> None:
         """An .npz file with the arrays `ids` and `vectors`, which `numpy.load` reads without pickling."""
@@ -112,7 +115,7 @@ def embed_utterances(
     if not recogniser.has_vectors:
         raise UsageError(f"the system {recogniser.tag} has no speaker vectors: use a model such as default")
     names, pools = _pools(utterances, per_speaker)
-    embedder, vectors = _Embedder(recogniser.front_end, recogniser), None
+    embedder, vectors = _Embedder(recogniser.front_end, recogniser, fitted_gate=recogniser.speech_gate), None
     for scored in _scored(embedder, utterances, pools if per_speaker else None, runtime, answered_only=True):
         if not per_speaker:
             scored.inventory.log_failures([names[row] for row in scored.numbers])
@@ -123,6 +126,9 @@ def embed_utterances(
             vectors[scored.numbers[heard][answered]] = found[answered]
     if vectors is None:
         raise DataError("none of the inputs has readable speech, so there are no speaker vectors")
+    if (lacking := np.flatnonzero(np.isnan(vectors[:, 0]))).size:
+        message = "%d of %d vectors are NaN, such as that of %s: the model finds too little speech there"
+        logger.warning(message, len(lacking), len(names), names[lacking[0]])
     return SpeakerVectors(names, vectors)
 
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import soundfile
 from scipy import signal
 
 import gmmrec
+from gmmrec.features.speech_gate import SpeechGate
 
 
 def test_a_speakers_row_pools_their_utterances_and_has_their_labels(voices):
@@ -31,6 +33,7 @@ def test_the_command_gives_a_row_and_a_vector_for_every_input_and_keeps_nothing(
     assert [row["status"] for row in rows[:3]] == ["no_speech", "error", "ok"] and rows[0]["jitter_percent"] == ""
     assert saved["ids"].tolist() == [row["id"] for row in rows]
     assert np.isnan(saved["vectors"][:2]).all() and np.isfinite(saved["vectors"][2:]).all()
+    assert f"2 of {len(rows)} vectors are NaN" in result.stderr
     assert not list(Path(os.environ["GMMREC_CACHE"]).rglob("*"))
     assert "no_speech: 0.00 s of voice" in cli("measure", inputs[0]).stdout
 
@@ -62,3 +65,12 @@ def test_a_speakers_held_vowels_count_though_the_speech_detector_refuses_them():
     vowels = [0.2 * signal.sawtooth(2 * np.pi * hertz * times) for hertz in (100, 200)]
     (row,) = gmmrec.measure(gmmrec.read_recordings(vowels, rate=8000, speakers=["a", "a"]), per_speaker=True)
     assert (row["status"], row["speech_seconds"], row["f0_mean_hz"]) == ("ok", 0, pytest.approx(150, abs=2))
+
+
+def test_a_model_that_answers_on_held_vowels_gives_their_vectors(years_model):
+    model, phases = gmmrec.load(years_model), 2 * np.pi * 200 * np.arange(12000) / 8000
+    held = sum(np.sin(harmonic * phases) / harmonic for harmonic in range(1, 15)) / 10
+    model = replace(model, recogniser=replace(model.recogniser, fitted_gate=SpeechGate("voicing", 0.1)))
+    assert gmmrec.measure(held, rate=8000)[0]["speech_seconds"] == 0
+    assert gmmrec.predict(held, model, rate=8000).status == "ok"
+    assert np.isfinite(gmmrec.speaker_vectors(held, model, rate=8000).vectors).all()

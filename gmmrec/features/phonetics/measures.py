@@ -29,6 +29,7 @@ LEAST_VOICED_SECONDS = 0.1
 _SHIFT = round(FRAME_SECONDS * RATE)
 _AUDIBLE, _LOUD = 0.03, 0.1  # Shares of the peak, under which a frame has no pitch, and no harmonicity.
 _PERIOD_FACTOR, _AMPLITUDE_FACTOR = 1.3, 1.6  # Neighbours that differ by more are a break, not roughness.
+_CLICK_FRAMES, _CLICK_FACTOR = 4, 3  # So few frames, so far above all others, are no part of the voice.
 _LONGEST_PERIOD = 0.02 * RATE
 _HARMONICITY_WIDTH = RATE // 75
 _SHORTEST_PAUSE, _SHORTEST_SOUND = 30, 10  # Frames.
@@ -66,7 +67,8 @@ class PhoneticSums(Extractor):
         frames = np.lib.stride_tricks.sliding_window_view(wave, 2 * _SHIFT)[centres[0] - _SHIFT :: _SHIFT]
         frames = frames[: len(centres)]
         peaks = np.maximum(frames.max(axis=1), -frames.min(axis=1))
-        top = peaks[voice.f0 > 0].max()
+        highest = np.sort(peaks[voice.f0 > 0])[-_CLICK_FRAMES - 1 :]
+        top = min(highest[-1], _CLICK_FACTOR * highest[0])  # A knock on the microphone must not drown the voice.
         f0 = np.where(peaks > _AUDIBLE * top, voice.f0, np.float32(0))
         hertz, loud = f0[f0 > 0].astype(np.float64), (f0 > 0) & (peaks > _LOUD * top)
         semitones = 12 * np.log2(hertz / 100)
@@ -74,7 +76,7 @@ class PhoneticSums(Extractor):
         likeness = np.minimum(likeness[likeness > 0], 1 - 1e-6)
         power = voice.bands.sum(axis=1)
         sounding = _sounding(power, f0 > 0)
-        spoken, _, syllables, pauses, paused = rhythm(power, f0, sounding, _SHORTEST_PAUSE, len(f0))
+        spoken, _, syllables, pauses, paused = rhythm(power, f0, sounding, _SHORTEST_PAUSE, len(f0) + _SHORTEST_PAUSE)
         sums: list[ArrayLike] = [
             [hertz.sum(), hertz @ hertz, semitones.sum(), semitones @ semitones],
             _cycle_sums(wave, f0, centres[0]),

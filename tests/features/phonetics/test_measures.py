@@ -76,3 +76,15 @@ def test_real_voices_agree_with_praat(shared, needs):
     pairs = [(measured(each.values[0], 8000), voice_measures(each)) for each in vowels]
     for name, room in {"f0_median_hz": 1, "jitter_percent": 0.1, "shimmer_db": 0.03, "harmonicity_db": 1}.items():
         assert np.median([abs(ours[name] - theirs[name]) for ours, theirs in pairs]) < room, name
+
+
+def test_a_click_does_not_drown_a_quiet_voice():
+    quiet = vowel(jitter=0.01, seconds=3) / 20
+    clicked = quiet.copy()
+    clicked[RATE : RATE + 4] = 1, 1, -1, -1
+    for name in ("voiced_seconds", "f0_median_hz", "jitter_percent", "harmonicity_db"):
+        assert measured(clicked)[name] == pytest.approx(measured(quiet)[name], rel=0.1)
+
+
+def test_a_syllable_that_is_shorter_than_a_pause_has_its_own_rate():
+    assert measured(vowel(seconds=0.25))["speaking_rate_syllables_per_s"] == pytest.approx(4, rel=0.15)
