@@ -24,7 +24,7 @@ _LEAST_CLASS_SPEAKERS = 2  # One cannot be both learnt from and tested on.
 _FALSE_ALARMS = 0.15  # The share of the new recordings that the absent classes may still win.
 _OLD_SPEAKERS = 15.0  # What an old estimate is worth against new speakers.
 _MOST_NEW_SHARE = 0.9  # However many there are, the ages that they lack stay possible.
-_AGE_STIFFNESS, _CLASS_STIFFNESS = 8.0, 4.0  # Against that of an untrained calibration.
+_AGE_STIFFNESS, _CLASS_STIFFNESS = 6.0, 4.0  # Against that of an untrained calibration.
 _ADULT_COVARIANCE = 0.9  # A new microphone misleads the experts for women and for men much alike.
 
 
@@ -114,7 +114,7 @@ def adapt_ages(
             return likelihood
         share, ranges = new_share(weights[some].sum()), targets.age_ranges[some]
         prior = (1 - share) * likelihood.prior + share * age_histogram(ranges, weights[some])
-        held = weights[some] / _AGE_STIFFNESS
+        held = weights[some] * share / _AGE_STIFFNESS  # Harder for a few, or two old speakers would age everyone.
         return replace(likelihood, prior=prior).calibrated(outputs[own][some], covariates[some], ranges, held)
 
     likelihoods = tuple(moved(old, used & (stages[experts] == stage)) for stage, old in enumerate(head.likelihoods))

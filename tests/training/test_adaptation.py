@@ -1,5 +1,7 @@
 import hashlib
 import json
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,8 +13,12 @@ from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.corpus.synthetic import write_synthetic_corpus
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import find_grouping
+from gmmrec.features.store.extraction import Extraction
 from gmmrec.model.model import Model
-from gmmrec.training.adaptation.selection import CLASSES, select
+from gmmrec.runtime.options import Runtime
+from gmmrec.systems.examples import Examples, in_task
+from gmmrec.training.adaptation.mixtures import MixtureLearner
+from gmmrec.training.adaptation.selection import CLASSES, Penalties, select
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +39,8 @@ def relabelled(directory, older=0, keep=lambda gender, age: True, change=None, k
     )
 
 
-def in_noise(samples):
-    return (samples + seeded("noise", len(samples)).normal(0, samples.std(), len(samples))) / 4
+def in_noise(samples, level=1.0):
+    return (samples + seeded("noise", len(samples)).normal(0, level * samples.std(), len(samples))) / 4
 
 
 def slower(samples, factor=1.35):
@@ -71,15 +77,28 @@ def test_a_gender_that_the_data_lacks_is_not_forgotten(parent, own, voices):
     assert figure(adapted, men, "gender_accuracy") >= figure(parent, men, "gender_accuracy") > 0.8
 
 
-@pytest.mark.parametrize("system", ["ubm"])
-def test_a_class_that_the_data_lacks_is_not_forgotten(system, own, voices, caplog):
-    parent = gmmrec.train(
-        voices / "train", "age25", system=system, mixtures=4, **{"mmi" if system == "gmm" else "augment": 0}
-    )
-    adapted = parent.adapt(relabelled(own, change=in_noise, keep=lambda gender, age: age < 55))
-    old = relabelled(voices / "test", change=in_noise, keep=lambda gender, age: age > 60)
+def test_a_class_that_the_data_lacks_is_not_forgotten(own, voices, caplog):
+    parent = gmmrec.train(voices / "train", "age25", system="ubm", mixtures=4, augment=0)
+    adapted = parent.adapt(relabelled(own, older=10, keep=lambda gender, age: age < 45))
+    old = relabelled(voices / "test", keep=lambda gender, age: age > 60)
     assert adapted.adaptation.changed and "too few speakers of class old" in caplog.text
-    assert figure(adapted, old, "accuracy") > 0.6
+    assert figure(adapted, old, "accuracy") >= figure(parent, old, "accuracy") > 0.6
+
+
+def test_map_on_one_class_does_not_draw_the_other_to_it(gender_model, own, voices):
+    parent, hiss = gmmrec.load(gender_model), partial(in_noise, level=0.3)
+    women = relabelled(own, change=hiss, keep=lambda gender, age: gender == "f")
+    examples = Examples.extract(*in_task(parent.task, women), Extraction(parent.recogniser.front_end, Runtime()))
+    plain = replace(parent, recogniser=parent.recogniser.adapted(examples, 30))
+    kept = MixtureLearner(parent, examples, examples.targets.speakers % 5, True).fit(frozenset(), Penalties(classes=30))
+    test = relabelled(voices / "test", change=hiss)
+    assert figure(plain, test, "mean_recall") < 0.6 < 0.7 < figure(kept, test, "mean_recall")
+
+
+def test_one_bad_recording_among_five_is_skipped(years_model, own, tmp_path, caplog):
+    files = [*sorted((own / "audio").glob("own00[0-3]-1.wav")), tmp_path / "missing.wav"]
+    adapted = gmmrec.adapt(years_model, files, [23, 43, 63, 12, 33], speakers=list("abcde"))
+    assert adapted.adaptation.utterances == 4 and "missing.wav" in caplog.text
 
 
 @pytest.mark.parametrize("model", ["gender_model", "years_model"])
@@ -125,7 +144,7 @@ class Guesser:
     """Every candidate answers at random, so whichever does best on some speakers is no better on others."""
 
     def __init__(self, seed):
-        self.seed, self.candidates = seed, {CLASSES: tuple(range(1, 16))}
+        self.seed, self.candidates = seed, {CLASSES: (1, 2, 3, 4)}
 
     def fit(self, left_out, penalties):
         return Model(find_grouping("gender"), penalties)
@@ -136,8 +155,8 @@ class Guesser:
         return HeldOut(scores, Targets(classes, unknown[:, 0], unknown, classes, np.arange(6)))
 
 
-def test_choosing_among_many_strengths_does_not_flatter_the_result():
-    selections = [select(Guesser(seed), 5) for seed in range(8)]
-    # The best of fifteen guessers errs on about 35 % of the 30 speakers that picked it.
-    assert np.mean([selection.after.errors[CLASSES] for selection in selections]) > 0.45
-    assert sum(selection.penalties.classes is not None for selection in selections) <= 3
+def test_choosing_among_strengths_does_not_flatter_the_result():
+    selections = [select(Guesser(seed), 5) for seed in range(20)]
+    # The best of four guessers errs on about 42 % of the 30 speakers that picked it.
+    assert np.mean([selection.after.errors[CLASSES] for selection in selections]) > 0.46
+    assert sum(selection.penalties.classes is not None for selection in selections) <= 10

@@ -20,6 +20,7 @@ AGES, CLASSES = "ages", "classes"
 Folds = frozenset[int]
 
 _LEVEL_PER_SPEAKER, _MOST_LEVEL = 0.01, 0.25  # The significance level for a gain: 5 % with five speakers.
+_SPEAKERS_PER_CANDIDATE = 10  # A handful may favour a bold penalty by luck, so they are not offered one.
 _HARM_LEVEL = 0.1
 _LEAST_GAIN = 0.005  # In years, nats or as a share: less is of no use to anyone, however sure it is.
 _LEAST_PROBABILITY = 1e-4  # So that one wrong label does not outweigh all other speakers.
@@ -134,7 +135,8 @@ def select(learner: Learner, folds: int) -> Selection:
     def best(left_out: Folds, parts: Iterable[str]) -> Penalties:
         chosen = Penalties()
         for part in parts:
-            options = [chosen._replace(**{part: penalty}) for penalty in learner.candidates[part]]
+            allowed = learner.candidates[part][: 1 + len(before.coverage) // _SPEAKERS_PER_CANDIDATE]
+            options = [chosen._replace(**{part: penalty}) for penalty in allowed]
             chosen = options[np.argmin([loss(left_out, option, part) for option in options])]
         return chosen
 
