@@ -11,6 +11,8 @@ import gmmrec
 from gmmrec import DataError
 from gmmrec.audio.fingerprint import fingerprint
 from gmmrec.audio.noise import seeded
+from gmmrec.audio.reading import Reader
+from gmmrec.audio.sources import Recording
 from gmmrec.audio.synthesis import SyntheticSpeaker
 from gmmrec.model.hashes import SpeakerHashes
 from gmmrec.runtime.storage.records import to_tree
@@ -109,12 +111,14 @@ def with_copy(original, how):
         shutil.copy(original / "wav/000.wav", target)
     elif how == "flac":
         soundfile.write(target, samples, 8000, format="FLAC")
+    elif how == "stereo":
+        soundfile.write(target, np.column_stack([samples, samples]), 8000)
     else:
         soundfile.write(target, samples / 2, 8000, "FLOAT")
     return other
 
 
-@pytest.mark.parametrize("how", ["bytes", "flac", "quieter"])
+@pytest.mark.parametrize("how", ["bytes", "flac", "stereo", "quieter"])
 def test_the_same_audio_under_other_ids_passes_no_leak_check(how, caplog):
     train = corpus("first")
     other = with_copy(train, how)
@@ -162,3 +166,11 @@ def test_different_recordings_of_one_length_have_different_fingerprints():
     words = [np.pad(voice.speak(0.3), (2000, 3600))[:, None] for _ in range(200)]
     assert len({fingerprint(word, 1) for word in words}) == 200
     assert fingerprint(0 * words[0], 1) is None
+
+
+def test_a_long_recording_has_the_fingerprint_of_its_stereo_copy():
+    samples = np.tile(SyntheticSpeaker("m", 40, seeded("long")).speak(3), 30)
+    soundfile.write("mono.wav", samples, 8000)
+    soundfile.write("stereo.flac", np.column_stack([samples, samples]), 8000)
+    mono, stereo = (Reader(8000, print).fingerprint(Recording(name)) for name in ("mono.wav", "stereo.flac"))
+    assert mono and mono == stereo
