@@ -1,4 +1,4 @@
-"""What each channel of a recording holds, every 10 ms: its levels and whether that is speech."""
+"""What each channel of a recording holds, every 10 ms: its levels, its pitch and whether that is speech."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ class Track:
     channel: int  # From 1.
     bands: np.ndarray  # (T, B) dB
     speech: np.ndarray  # (T,) bool
+    f0: np.ndarray  # (T,) Hz, or 0
 
     @cached_property
     def level(self) -> np.ndarray:
@@ -75,11 +76,13 @@ def read_tracks(source: Source, allow_commands: bool) -> tuple[list[Track], np.n
         products.append(rows @ rows.T)
         # A Voice has two frames fewer than its audio lasts, which would add up over the pieces.
         voices = [track_voice(row) for row in np.pad(rows, ((0, 0), (0, 2 * SHIFT)))]
-        pieces.append([(np.add.reduceat(voice.bands, _BAND_STARTS, axis=1), voice.speech) for voice in voices])
+        pieces.append(
+            [(np.add.reduceat(voice.bands, _BAND_STARTS, axis=1), voice.speech, voice.f0) for voice in voices]
+        )
     tracks = []
     for channel, parts in enumerate(zip(*pieces, strict=True), 1):
-        power, speech = map(np.concatenate, zip(*parts, strict=True))
-        tracks.append(Track(channel, 10 * np.log10(power + _FAINTEST), speech))
+        power, speech, f0 = map(np.concatenate, zip(*parts, strict=True))
+        tracks.append(Track(channel, 10 * np.log10(power + _FAINTEST), speech, f0))
     total = np.array(products, np.float64).sum(axis=0) if products else np.empty((0, 0))
     return tracks, total / (np.sqrt(np.outer(total.diagonal(), total.diagonal())) + _FAINTEST)
 

@@ -21,6 +21,8 @@ _PAUSE = 80  # A shorter gap in it is left as it is.
 
 _SWING_DB = 17  # Crosstalk at -8.5 dB each way. Reverberation, compression and a talker who moves stay under it.
 _UNRELATED = 0.35  # The correlation of onsets, under which neither channel is a copy of the other.
+_SAME_PITCH = 0.08  # A log ratio.
+_LEAST_AGREEMENT = 0.3  # Of the frames that are voiced on both. One voice has the same pitch in more.
 _LEAKING_SHARE = 0.2  # Of the other's speech. Less than this is a quiet passage of the channel's own.
 _FOLLOWING_DB = 7  # Crosstalk follows its source's level within this interquartile range.
 _OWN_DB = 8  # Over the crosstalk and the background.
@@ -41,7 +43,20 @@ def speaks(track: Track) -> bool:
 
 def _differ(one: Track, other: Track) -> bool:
     lag, likeness = _align(one, other, -_LONGEST_ECHO)
-    return likeness < _UNRELATED or all(_swing(one, other, frames) > _SWING_DB for frames in {0, lag})
+    return (
+        likeness < _UNRELATED
+        or all(_swing(one, other, frames) > _SWING_DB for frames in {0, lag})
+        or all(_pitches_differ(one, other, frames, other.speech) for frames in {0, lag})
+    )
+
+
+def _pitches_differ(one: Track, other: Track, lag: int, frames: np.ndarray) -> bool:
+    """Two who talk at once for a few seconds take no turns, and at some lag their onsets and levels agree by chance."""
+    first, second = delayed(one.f0 * one.speech, lag), other.f0 * frames
+    both = (first > 0) & (second > 0)
+    if np.count_nonzero(both) < _LEAST_SPEECH:
+        return False
+    return bool(np.mean(np.abs(np.log(first[both] / second[both])) < _SAME_PITCH) < _LEAST_AGREEMENT)
 
 
 def _swing(one: Track, other: Track, lag: int) -> float:
@@ -91,7 +106,7 @@ def _leak(source: Track, track: Track) -> np.ndarray:
     pausing = _count_nearby(_count_nearby(lasting, _WORD_EDGE + _PAUSE // 2) == 0, _PAUSE // 2) > 0
     leaked = pausing & (_count_nearby(delayed(source.speech, lag), _WORD_EDGE) > 0)
     heard = leaked & talking & track.speech
-    if heard.sum() < max(_LEAST_SPEECH, _LEAKING_SHARE * talking.sum()):
+    if heard.sum() < max(_LEAST_SPEECH, _LEAKING_SHARE * talking.sum()) or _pitches_differ(source, track, lag, heard):
         return np.zeros_like(leaked)
     low, high = np.quantile((track.bands - delayed(source.bands, lag))[heard, :2], [0.25, 0.75], axis=0)
     return leaked & (np.min(high - low) < _FOLLOWING_DB)

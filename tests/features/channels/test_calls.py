@@ -45,6 +45,13 @@ def call(leak=0.0, delay=0.0, gain=1.0):
     return stereo(woman + leak * late(man, delay), gain * (man + leak * late(woman, delay)))
 
 
+@pytest.mark.parametrize("name", "abcd")
+def test_two_who_briefly_talk_at_once_are_two(gender_model, name):
+    answer = gmmrec.predict(stereo(speech("f", 2, name), speech("m", 2, name)), gender_model, rate=RATE)
+    alone = [gmmrec.predict(speech(gender, 2, name), gender_model, rate=RATE).speech_seconds for gender in "fm"]
+    assert [side.speech_seconds for side in answer.speakers] == pytest.approx(alone, abs=0.2)
+
+
 def as_wav(samples):
     soundfile.write(stream := io.BytesIO(), samples, RATE, format="WAV")
     return stream.getvalue()
