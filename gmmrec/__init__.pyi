@@ -4,7 +4,6 @@ from .api.estimators.frames import FrameExtractor as FrameExtractor
 from .api.estimators.frames import GmmClassifier as GmmClassifier
 from .api.estimators.systems import AgeRegressor as AgeRegressor
 from .api.estimators.systems import SpeechClassifier as SpeechClassifier
-from .api.evaluation import evaluate as evaluate
 from .api.evaluation import noise_sweep as noise_sweep
 from .api.importing import from_hmmlearn as from_hmmlearn
 from .api.importing import from_sklearn as from_sklearn
@@ -13,6 +12,7 @@ from .api.measurement import measure as measure
 from .api.measurement import speaker_vectors as speaker_vectors
 from .api.model import Model as Model
 from .api.model import adapt as adapt
+from .api.model import evaluate as evaluate
 from .api.model import load as load
 from .api.prediction import iter_predict as iter_predict
 from .api.prediction import predict as predict
@@ -25,6 +25,7 @@ from .api.writing import write_rttm as write_rttm
 from .api.writing import write_textgrid as write_textgrid
 from .corpus.datadir.reading import read_data as read_data
 from .corpus.datadir.validation import validate as validate
+from .corpus.inputs.recordings import read_recordings as read_recordings
 from .corpus.splitting import split as split
 from .corpus.task import Task as Task
 from .corpus.utterance import Utterance as Utterance
@@ -44,7 +45,6 @@ from .interop.exporting import export_model as export_model
 from .interop.mixtures import class_offsets as class_offsets
 from .interop.python.models import to_hmmlearn as to_hmmlearn
 from .interop.python.models import to_sklearn as to_sklearn
-from .interop.python.recordings import read_recordings as read_recordings
 from .interop.python.torchaudio import read_dataset as read_dataset
 
 __version__: str

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from gmmrec.corpus.datadir.reading import read_data
+from gmmrec.corpus.inputs.recordings import is_table, label_text, named_columns, read_recordings
 from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
 from gmmrec.corpus.labels import GENDERS, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.channels.selection import select_voices
-from gmmrec.interop.python.recordings import is_table, label_text, named_columns, read_recordings
 from gmmrec.model.assumed_rate import require_fitting_rate
 from gmmrec.model.model import Model
 from gmmrec.runtime.options import Runtime

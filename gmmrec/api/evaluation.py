@@ -1,4 +1,4 @@
-"""`gmmrec.evaluate`, in the clear and in noise."""
+"""The arguments of `gmmrec.evaluate`, in the clear and in noise."""
 
 import logging
 from collections.abc import Iterable
@@ -36,13 +36,6 @@ def evaluate(
     use_feats: bool = False,
     **options: Unpack[RuntimeOptions],
 ) -> "Evaluation":
-    """Score data directories, utterances or a DataFrame, or a list of recordings with their `labels`.
-
-    `speakers` and `rate` are as in `train`. `snr` adds white noise at that many dB.
-    `by` gives every figure by group too: gender, decade, duration, directory, speaker, or X for spk2X or utt2X.
-    `at_least` adds decisions on ages, and each decision gets a threshold for each of `false_alarm_rates`.
-    Raises DataError for wrong labels, and for speakers that the model was trained on.
-    """
     from gmmrec.audio.noise import AddedNoise
     from gmmrec.evaluation.decisions import checked_rates
     from gmmrec.evaluation.groups import resolve_labels

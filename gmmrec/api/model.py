@@ -1,4 +1,4 @@
-"""`gmmrec.Model`, `gmmrec.load` and `gmmrec.adapt`.
+"""`gmmrec.Model`, and the functions whose result is or holds one.
 
 The layers below know a model as data. Its methods call layers above that one, so they are added here.
 """
@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from gmmrec.api import adaptation
-from gmmrec.api.evaluation import evaluate
+from gmmrec.api import adaptation, evaluation
 from gmmrec.api.prediction import iter_predict, predict
 from gmmrec.inference.prediction import Prediction
 from gmmrec.inference.segmentation import Segmentation, segment
@@ -34,7 +33,7 @@ class Model(stored.Model):
         """`gmmrec.iter_predict` with this model: each Prediction as soon as it is ready."""
         return iter_predict(inputs, self, **options)
 
-    @method_for(evaluate)
+    @method_for(evaluation.evaluate)
     def evaluate(self, data: Any, *arguments: Any, **options: Any) -> "Evaluation":
         """`gmmrec.evaluate` with this model: how well it labels new speakers, beside the baseline."""
         return evaluate(self, data, *arguments, **options)
@@ -62,6 +61,19 @@ def with_methods(model: stored.Model) -> Model:
 def load(path: PathLike = "default") -> Model:
     """Read a model file, or the bundled model `default` or `accurate`. Raises ModelError."""
     return with_methods(stored.load(path))
+
+
+@arguments_of(evaluation.evaluate)
+def evaluate(model: stored.Model | PathLike, data: Any, *arguments: Any, **options: Any) -> "Evaluation":
+    """Score data directories, utterances or a DataFrame, or a list of recordings with their `labels`.
+
+    `speakers` and `rate` are as in `train`. `snr` adds white noise at that many dB.
+    `by` gives every figure by group too: gender, decade, duration, directory, speaker, or X for spk2X or utt2X.
+    `at_least` adds decisions on ages, and each decision gets a threshold for each of `false_alarm_rates`.
+    Raises DataError for wrong labels, and for speakers that the model was trained on.
+    """
+    loaded = model if isinstance(model, Model) else with_methods(stored.as_model(model))
+    return evaluation.evaluate(loaded, data, *arguments, **options)
 
 
 @arguments_of(adaptation.adapt)

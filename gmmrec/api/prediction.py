@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from gmmrec.api.data import as_inputs, sources_for
+from gmmrec.corpus.inputs.recordings import is_table
 from gmmrec.corpus.inputs.resolving import Channel, is_one_input
 from gmmrec.errors import UsageError
 from gmmrec.inference.prediction import Prediction, join_channels, predict_utterances
-from gmmrec.interop.python.recordings import is_table
 from gmmrec.model.model import Model, as_model, checked_ages
 from gmmrec.runtime.keywords import arguments_of, public
 from gmmrec.runtime.options import Runtime, RuntimeOptions

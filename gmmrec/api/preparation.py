@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gmmrec.corpus.importers import preparation
+from gmmrec.corpus.inputs.recordings import is_table, label_text, named_columns
 from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.errors import UsageError
-from gmmrec.interop.python.recordings import is_table, label_text, named_columns
 from gmmrec.runtime.keywords import arguments_of, public
 from gmmrec.runtime.storage.files import PathLike
 

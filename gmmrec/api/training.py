@@ -1,7 +1,6 @@
 """`gmmrec.train`."""
 
 import inspect
-import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 
 from gmmrec.api.data import Data, Labels, as_utterances, named_labels
 from gmmrec.api.model import Model, with_methods
+from gmmrec.corpus.inputs.recordings import holds_bare_samples, is_table
 from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.labels import PARSERS
 from gmmrec.corpus.task import Task, find_grouping
@@ -17,7 +17,6 @@ from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.channels.selection import select_voices
 from gmmrec.features.extractor import Extractor
-from gmmrec.interop.python.recordings import holds_bare_samples, is_table
 from gmmrec.model.assumed_rate import with_assumed_rate
 from gmmrec.runtime.keywords import nearest_name, public, require_known
 from gmmrec.runtime.options import Runtime, RuntimeOptions
@@ -25,8 +24,6 @@ from gmmrec.runtime.settings import flatten
 from gmmrec.runtime.storage.files import PathLike, Paths
 from gmmrec.runtime.storage.records import field_types
 from gmmrec.systems.base import Recogniser
-
-logger = logging.getLogger(__name__)
 
 
 class TrainingOptions(RuntimeOptions, total=False):
@@ -62,7 +59,7 @@ def train(
     """Train on data directories, utterances or a DataFrame for a `task`, or on a list of recordings and their labels.
 
     `labels`, which may stand in the place of `task`, are genders, ages in years, or classes. A dict names several
-    lists, of which the first is the task unless one is given. With `speakers`, calibration is on unseen ones.
+    lists, of which the first is the task unless one is given. Without `speakers`, they are told by voice.
     `rate` is that of arrays of samples. Where there are none, it is the rate to analyse at.
     `config` is an HCopy config or Kaldi's mfcc.conf, as the front end. Ready-made features are taken to come from it.
     `prototype` is an HTK prototype, which gives the gmm system its states and transitions.
@@ -80,8 +77,6 @@ def train(
     data, dev = (list(part) if isinstance(part, Iterator) else part for part in (data, dev))
     learn, held = as_utterances(data, lists, speakers, rate), as_utterances(dev, rate=rate)
     if lists or is_table(data):
-        if not (held or all(utterance.speaker_named for utterance in learn)):
-            logger.warning("each recording counts as another person; if some share one, name the speakers")
         rate = None if holds_bare_samples(data) else rate
     settings |= {} if rate is None else {"rate": rate}
     return train_with(learn, task, system, held, priors, config, channel, use_feats, settings, runtime)

@@ -10,6 +10,7 @@ from gmmrec.corpus.inputs.resolving import Channel, select_sources
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError, UsageError
 from gmmrec.features.cepstral.frontend import FrontEnd
+from gmmrec.features.channels.selection import select_voices
 from gmmrec.features.ready_made.loading import probe_features
 from gmmrec.inference.segmentation import Segmentation
 from gmmrec.interop import feature_files
@@ -59,13 +60,19 @@ def write_features(
         raise UsageError("--model fixes the front end: leave out --config, --rate, --features and --set")
     runtime, folder = Runtime.of(options), Path(output)
     utterances = as_inputs(inputs, None)
-    if channel and folder.is_dir() and any(map(folder.samefile, _directories(utterances))):
-        raise UsageError("with --channel the features no longer match the input's lists: choose another folder")
-    if not (utterances := select_sources(utterances, channel, use_feats, runtime)):
+    loaded = as_model(model) if model else None
+    select = select_sources if loaded and not loaded.recogniser.front_end.reads_audio else select_voices
+    if not (utterances := select(utterances, channel, use_feats, runtime)):
         raise DataError("the inputs hold no utterances")
+    is_divided = (channel and str(channel).lower() != "mix") or any(utterance.side for utterance in utterances)
+    if is_divided and folder.is_dir() and any(map(folder.samefile, _directories(utterances))):
+        raise UsageError(
+            "the features of single channels would not match the input's lists: choose another folder, or pass "
+            "--channel mix"
+        )
     changes = dict(settings or {}) | ({"kind": kind} if kind else {})
-    if model:
-        require_fitting_rate(loaded := as_model(model), (u.audio for u in utterances), runtime.allow_commands)
+    if loaded:
+        require_fitting_rate(loaded, (u.audio for u in utterances), runtime.allow_commands)
         front_end = loaded.recogniser.front_end
     elif config:
         front_end = read_front_end(config, rate, utterances=utterances, allow_commands=runtime.allow_commands)

@@ -11,6 +11,7 @@ from gmmrec.corpus.identity.speakers import HOW_TO_SETTLE, person_names, shared_
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import DataError
 from gmmrec.systems.examples import Examples
+from gmmrec.training.voices import with_like_voices_as_one_speaker
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,8 @@ def with_copies_as_one_speaker(train: Examples) -> Examples:
         logger.warning(
             "%d speaker ids are in several directories, and count as one person each. %s", doubtful, HOW_TO_SETTLE
         )
+    train = with_like_voices_as_one_speaker(train)
+    speakers = train.targets.speakers
     if not (pairs := find_copies(stretches(utterances, train.store.inventory.fingerprints, speakers.tolist()))):
         return train
     from scipy.sparse import coo_array

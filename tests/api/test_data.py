@@ -35,13 +35,18 @@ def test_arrays_paths_and_tables_train_the_model_of_the_data_directory(learn, he
         assert probabilities(model, held) == expected
 
 
-def test_two_arrays_are_enough_and_their_rate_is_not_the_models(learn, caplog):
+def test_two_arrays_are_enough_and_their_rate_is_not_the_models(learn):
     rows = [learn.genders.index(gender) for gender in "fm"]
     pair = [soxr.resample(learn.samples[row], learn.rate, 44100) for row in rows]
     model = gmmrec.train(pair, ["f", "m"], rate=44100, **SMALL)
     assert [answer.gender for answer in model.predict(pair, rate=44100)] == ["f", "m"]
-    assert model.recogniser.front_end.rate == 8000 and "name the speakers" in caplog.text
+    assert model.recogniser.front_end.rate == 8000
     assert gmmrec.train(learn.paths, learn.genders, rate=16000, **SMALL).recogniser.front_end.rate == 16000
+
+
+def test_an_evaluations_model_has_the_methods_however_it_was_given(gender_model, held):
+    model = gmmrec.evaluate(gender_model, held.directory).model
+    assert model.predict(held.paths[0]).gender == held.genders[0]
 
 
 def test_evaluating_arrays_gives_the_directorys_figures_and_refuses_those_trained_on(learn, held):

@@ -46,10 +46,10 @@ def test_grouped_cross_validation_of_a_pipeline_hands_the_speakers_to_fit(routed
     pipeline = make_pipeline(halve, SpeechClassifier(rate=learn.rate, **SMALL["gmm"]))
     words = np.where(np.array(learn.genders) == "f", "woman", "man")
     given = {"groups": learn.speakers, "params": {"speechclassifier__speakers": learn.speakers}}
-    with sklearn.config_context(enable_metadata_routing=routed):
+    with sklearn.config_context(enable_metadata_routing=routed), caplog.at_level("INFO", "gmmrec"):
         given = {"params": {"groups": learn.speakers}} if routed else given
         found = cross_val_predict(pipeline, learn.samples, words, cv=GroupKFold(3), **given)
-    assert np.mean(found == words) > 0.8 and "name the speakers" not in caplog.text
+    assert np.mean(found == words) > 0.8 and "name no speaker" not in caplog.text
 
 
 def test_a_search_varies_a_setting_of_the_system(learn):

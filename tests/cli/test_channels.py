@@ -47,6 +47,14 @@ def test_train_and_evaluate(cli, calls, tmp_path):
     assert [confusion(channel) for channel in ("each", 1, 2)] == [[[4, 0], [0, 4]], [[4, 0], [0, 0]], [[0, 4], [0, 0]]]
 
 
+def test_features_are_written_for_each_side_of_a_call(cli, calls, tmp_path):
+    cli("features", calls, "-o", tmp_path / "sides")
+    sides = gmmrec.read_data(tmp_path / "sides")
+    assert [(u.id, u.label("gender").text) for u in sides[:2]] == [("call0-ch1", "f"), ("call0-ch2", "m")]
+    assert "--channel mix" in cli("features", calls, "-o", calls, status=2).stderr
+    assert gmmrec.write_features(calls, tmp_path / "mixed", channel="mix").utterances == 4
+
+
 def test_features_have_no_channels(synthetic, gender_model):
     with pytest.raises(gmmrec.UsageError, match="no channels"):
         gmmrec.predict(synthetic / "f1.htk", gender_model, channel=1)

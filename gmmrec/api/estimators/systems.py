@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from gmmrec.api.data import are_genders
 from gmmrec.api.training import train
+from gmmrec.corpus.inputs.recordings import read_recordings
 from gmmrec.corpus.labels import parse_gender
 from gmmrec.errors import AudioError, UsageError
 from gmmrec.inference.prediction import Prediction
 from gmmrec.inference.scoring import ERROR, OK
-from gmmrec.interop.python.recordings import read_recordings
 from gmmrec.runtime.options import RuntimeOptions
 
 logger = logging.getLogger(__name__)

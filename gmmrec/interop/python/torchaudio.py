@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gmmrec.audio.sources import Waveform
+from gmmrec.corpus.inputs.recordings import label_text
 from gmmrec.corpus.inputs.resolving import is_waveform, read_inputs
 from gmmrec.corpus.utterance import Label, Utterance
 from gmmrec.errors import DataError, UsageError
-from gmmrec.interop.python.recordings import label_text
 
 Field = int | Callable[[Any], Any]
 

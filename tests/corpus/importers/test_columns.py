@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from gmmrec import DataError, read_data
-from gmmrec.interop.python.recordings import read_recordings
+from gmmrec.corpus.inputs.recordings import read_recordings
 
 
 @pytest.fixture
@@ -36,6 +36,7 @@ def prepare(cli, put):
         ("start_s,dur_ms", "1.5,7500"),
         ("From,To", "1.5,9"),
         ("tmin,tmax", "1.5,9"),
+        ("st,et", "1.5,9"),
         ("t_start,t_end,duration", "1.5,9,7.5"),
         ("segment start time (seconds),segment end time (seconds)", "1.5,9"),
     ],
@@ -156,7 +157,23 @@ def test_a_row_may_name_a_folder_of_files(prepare, put, table):
     assert sorted(age for _, age in table("data", "age").values()) == ["25", "25", "26"]
 
 
-@pytest.mark.parametrize(("title", "cells"), [("Age (months)", [30, 99]), ("age group", [1, 2]), ("channel", "AB")])
+@pytest.mark.parametrize(
+    ("title", "cells"), [("Age (months)", [30, 99]), ("age group", [1, 2]), ("age", [2, 3]), ("channel", "AB")]
+)
 def test_a_table_in_memory_is_not_misread_either(title, cells):
     with pytest.raises(DataError, match=r"let gmmrec\.prepare read"):
         read_recordings({"file": ["a.wav", "b.wav"], title: list(cells)})
+
+
+@pytest.mark.parametrize(("title", "cell"), [("started_at", "2"), ("segment", "2-9"), ("where", "0:02 - 0:09")])
+def test_what_may_mark_a_segment_is_no_plain_label(prepare, title, cell):
+    assert f"--column {title}=" in prepare(f"file,speaker,{title}\na,x,{cell}\n", status=1)
+    prepare(f"file,speaker,{title}\na,x,{cell}\n", "--column", f"{title}={title}")
+    with pytest.raises(DataError, match="looks like a time"):
+        read_recordings({"file": ["a.wav"], title: [cell]})
+
+
+def test_other_ranges_are_labels_and_an_end_may_be_kaldis(prepare):
+    prepare("file,speaker,income,start,end\na,x,20-29,2,-1\n")
+    assert [(u.start, u.end, u.label("income").text) for u in read_data("data")] == [(2, 10, "20-29")]
+    assert read_recordings({"file": ["a.wav"], "income": ["20-29"], "age_years": [2]})[0].label("age").text == "2"

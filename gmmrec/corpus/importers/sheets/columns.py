@@ -53,6 +53,7 @@ _USUAL_NAMES = {
 _PAIRS = (
     (f"{_SPAN}(from|von){_UNIT}", f"{_SPAN}(to|until|till|bis){_UNIT}"),
     ("t0", "t1"),
+    (f"(st|stime|tbeg){_UNIT}", f"(et|etime|tend){_UNIT}"),
 )
 _OFFSET = f"{_SPAN}offset{_UNIT}"  # The end beside an onset, and the start beside a duration.
 _DURATION = f"{_SPAN}(duration|dur|length|len|dauer){_UNIT}"
@@ -60,8 +61,11 @@ _DURATION = f"{_SPAN}(duration|dur|length|len|dauer){_UNIT}"
 _HINTS = {
     "age": (_AGE, f"{_AGE}(at|of|in|when).+"),
     "gender": (_GENDER, f".+{_GENDER}"),
-    "start": ("start|begin|beginning|onset|offset|timestamp", f"{_SPAN}(in|from|time|t)[01]?{_UNIT}"),
-    "end": ("end|stop|finish", f"{_SPAN}(out|to|until|time2|t2){_UNIT}"),
+    "start": (
+        "start(s|ed|ing)?|begins?|beginning|began|onset|offset|timestamp",
+        f"{_SPAN}(in|from|time|t)[01]?{_UNIT}",
+    ),
+    "end": ("end(s|ed|ing)?|stop(s|ped)?|finish(es|ed)?", f"{_SPAN}(out|to|until|time2|t2){_UNIT}"),
 }
 
 TIMES = ("start", "end")

@@ -21,6 +21,7 @@ from gmmrec.errors import DataError, raise_problems
 CHANNEL = "#channel"  # The key of a row's channel number. No label can have it.
 
 _FREE_TEXT = re.compile("(comment|note|remark|description|text|sentence|transcript|transcription)s?")
+_SPAN_TITLE = re.compile("(segment|interval|span|time|timestamp|timecode|excerpt|turn)s?")
 _LONGEST_LABEL = 100  # Characters.
 _RESERVED = {*ROLES, "utt", "spk", *(name.partition("2")[2] for name in KALDI_LISTS)}
 _USES = {"file": "the recordings", "speaker": "the speakers", "id": "the ids"}
@@ -130,6 +131,16 @@ class Sheet:
         problems = []
         for key in sorted(self.further, key=self._places.__getitem__):
             role = resembled_role(title := self.title(key))
+            if (
+                self._may_segment
+                and not ("start" in self or "start" in self._named)
+                and _are_spans(title, self.texts(key))
+            ):
+                problems.append(
+                    f"{self._table.where}: the column {title} may hold segments. If so, divide it into the columns "
+                    f"start and end; to keep it as a label, give --column {key}={title!r}"
+                )
+                continue
             if role is None or role in self or role in self._named or not (texts := self.texts(key)):
                 continue
             could_be_times = self._may_segment and "start" not in self and any(map(units.is_time, texts))
@@ -161,6 +172,7 @@ class Sheet:
         problems = []
         for where, cells in self.rows:
             first, second = cells["start"] or "0", cells.pop(last)
+            second = "" if second in ("-1", "-1.0") else second  # As in Kaldi: to the recording's end.
             try:
                 start = units.to_seconds(first, unit_of["start"])
                 end = units.to_seconds(second, unit_of[last]) + start * (last == "duration") if second else None
@@ -213,8 +225,21 @@ class Sheet:
 def needs_interpreting(role: str, title: str, texts: set[str]) -> bool:
     """Whether a column would be misread if its cells were taken as they stand."""
     if role == "age":
-        return units.age_unit(title) in units.YEARS_IN or _are_classes(title, texts)
+        unit = units.age_unit(title)
+        return unit in units.YEARS_IN or _are_classes(title, texts) or (not unit and _are_codes(texts))
     return role == "channel" and len(set(units.channel_numbers(texts).values())) > 1
+
+
+def may_hold_times(title: str, texts: set[str]) -> bool:
+    """Whether a column with no known title could mark segments."""
+    return _are_spans(title, texts) or (resembled_role(title) in TIMES and any(map(units.is_time, texts)))
+
+
+def _are_spans(title: str, texts: set[str]) -> bool:
+    """Such as 0:02-0:09, or 2-9 under a title such as interval. Elsewhere 20-29 may be any range."""
+    ends = [re.split(r"\s*(?:--?>|[-\u2013]|\bto\b)\s*", text) for text in texts]
+    is_telling = any(_SPAN_TITLE.fullmatch(word) for word in words_of(title)) or any(":" in text for text in texts)
+    return bool(ends) and is_telling and all(len(pair) == 2 and all(map(units.is_time, pair)) for pair in ends)
 
 
 def _unused(key: str, keys: Mapping[str, object]) -> str:
@@ -231,6 +256,6 @@ def _are_classes(title: str, texts: set[str]) -> bool:
 
 
 def _are_codes(texts: set[str]) -> bool:
-    """Single digits from 0 or 1 on. Infants who are old enough to be in a corpus of speech are rarer than codes."""
+    """Single digits from 0 or 1 on, or up to 4. Such infants are rarer in a corpus of speech than codes are."""
     digits = {text.removesuffix(".0") for text in texts}
-    return len(digits) > 1 and digits <= set("0123456789") and min(digits) in "01"
+    return len(digits) > 1 and digits <= set("0123456789") and (min(digits) <= "1" or max(digits) <= "4")
