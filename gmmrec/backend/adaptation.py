@@ -22,6 +22,7 @@ from gmmrec.corpus.targets import Targets
 
 _LEAST_CLASS_SPEAKERS = 2  # One cannot be both learnt from and tested on.
 _FALSE_ALARMS = 0.15  # The share of the new recordings that the absent classes may still win.
+_WIDEST_RANGE = 20  # Years. The middle of a wider one, such as 18+, says little of anyone's age.
 _OLD_SPEAKERS = 15.0  # What an old estimate is worth against new speakers.
 _MOST_NEW_SHARE = 0.9  # However many there are, the ages that they lack stay possible.
 _AGE_STIFFNESS, _CLASS_STIFFNESS = 6.0, 4.0  # Against that of an untrained calibration.
@@ -43,6 +44,15 @@ def present_classes(targets: Targets) -> np.ndarray:
     """The classes that have enough speakers to learn from."""
     labels, counts = np.unique(np.unique([targets.classes, targets.speakers], axis=1)[0], return_counts=True)
     return labels[(labels >= 0) & (counts >= _LEAST_CLASS_SPEAKERS)]
+
+
+def is_vague(targets: Targets) -> np.ndarray:
+    return np.ptp(targets.age_ranges, axis=1) > _WIDEST_RANGE
+
+
+def right_ages(targets: Targets, estimates: np.ndarray | float) -> np.ndarray:
+    """(N,) what to measure the estimates against: a range's middle, or in a wide range the nearest age."""
+    return np.where(is_vague(targets), np.clip(estimates, *targets.age_ranges.T), targets.ages)
 
 
 def room_for_absent(scores: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -82,9 +92,8 @@ def adapt_classes(
         mixing[:, present], gains[present] = part.mixing, part.class_gains
         head = ClassHead(_added(head.linear, solved.fit(residuals)), part.gains, mixing.copy(), gains)
     if len(present):
-        mixing[0] += np.minimum(
-            room_for_absent(head.log_probabilities(outputs, design.seconds, cues)[rows], present), 0
-        )
+        scores = head.log_probabilities(outputs, design.seconds, cues)[rows]
+        mixing[0] += np.minimum(room_for_absent(scores, present), 0)
     head = replace(head, mixing=mixing)
     return head, head.log_probabilities(outputs, design.seconds, cues)
 
@@ -113,7 +122,7 @@ def adapt_ages(
         if not some.any():
             return likelihood
         share, ranges = new_share(weights[some].sum()), targets.age_ranges[some]
-        prior = (1 - share) * likelihood.prior + share * age_histogram(ranges, weights[some])
+        prior = (1 - share) * likelihood.prior + share * age_histogram(ranges, weights[some], likelihood.prior)
         held = weights[some] * share / _AGE_STIFFNESS  # Harder for a few, or two old speakers would age everyone.
         return replace(likelihood, prior=prior).calibrated(outputs[own][some], covariates[some], ranges, held)
 
@@ -138,7 +147,8 @@ def adapt_point_ages(
     certain = np.where(experts[:, None] == np.arange(len(stages)), 0, -np.inf)
 
     def misses(outputs: np.ndarray) -> np.ndarray:
-        return to_warped(targets.ages) - to_warped(head.blend(certain, outputs, design.seconds))
+        estimates = head.blend(certain, outputs, design.seconds)
+        return to_warped(right_ages(targets, estimates)) - to_warped(estimates)
 
     # An expert's opinion rises with its output at a slope of about 1. What that leaves over goes into its centre.
     linear, changes = _regress(misses(outputs), stages, experts, design, used / ridge)

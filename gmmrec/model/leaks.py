@@ -26,12 +26,8 @@ def check_speakers(origin: Provenance, utterances: Sequence[Utterance], allow_se
 def check_audio(
     origin: Provenance, utterances: Sequence[Utterance], fingerprints: Mapping[int, int], allow_seen: bool
 ) -> None:
-    seen = (
-        []
-        if allow_seen
-        else [name for data in origin.learnt_from for name in data.audio.among(utterances, fingerprints)]
-    )
-    if seen:
+    copies = (name for data in origin.learnt_from for name in data.audio.among(utterances, fingerprints))
+    if not allow_seen and (seen := sorted(set(copies))):
         raise DataError(
             f"{len(seen)} of these utterances, such as {seen[0]}, are audio that was in the model's training data "
             "under other ids. Remove them, or if that is intended, pass --allow-seen-speakers"

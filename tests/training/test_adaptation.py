@@ -52,7 +52,7 @@ def figure(model, data, name):
     return model.evaluate(data).per_speaker[name].value
 
 
-@pytest.fixture(params=["ubm", "format 1", "gmm"])
+@pytest.fixture(scope="module", params=["ubm", "format 1", "gmm"])
 def parent(request, voices, synthetic):
     if request.param == "gmm":
         return gmmrec.train(voices / "train", "age", mixtures=4, mmi=2)
@@ -93,6 +93,17 @@ def test_map_on_one_class_does_not_draw_the_other_to_it(gender_model, own, voice
     kept = MixtureLearner(parent, examples, examples.targets.speakers % 5, True).fit(frozenset(), Penalties(classes=30))
     test = relabelled(voices / "test", change=hiss)
     assert figure(plain, test, "mean_recall") < 0.6 < 0.7 < figure(kept, test, "mean_recall")
+
+
+@pytest.mark.parametrize("labels", [["18+"] * 6, ["20-29", "40-49", "60+"], ["8", "8", "teens", "90"]])
+def test_few_or_vague_labels_give_a_sound_model(parent, labels, own, voices, tmp_path):
+    files = [own / f"audio/own00{number}-1.wav" for number in (0, 1, 2, 4, 5, 7)[: len(labels)]]
+    lists = {"age": labels, "gender": ["f" if int(file.stem[5]) % 2 == 0 else "m" for file in files]}
+    parent.adapt(files, lists, speakers=[file.stem for file in files]).save(tmp_path / "new.gmmrec")
+    before, after = (
+        figure(model, voices / "dev", "age_mae") for model in (parent, gmmrec.load(tmp_path / "new.gmmrec"))
+    )
+    assert after < before + 2
 
 
 def test_one_bad_recording_among_five_is_skipped(years_model, own, tmp_path, caplog):

@@ -18,7 +18,7 @@ from gmmrec.systems.examples import Examples
 from gmmrec.systems.gmm.recogniser import GmmRecogniser
 from gmmrec.training.adaptation.selection import AGES, CLASSES, Folds, Penalties
 
-_RELEVANCES = (1e6, 2000.0, 300.0, 30.0)  # Frames. The first moves little but the calibration.
+_RELEVANCES: tuple[float, ...] = (1e6, 2000.0, 300.0, 30.0)  # Frames. The first moves little but the calibration.
 
 
 class MixtureLearner:

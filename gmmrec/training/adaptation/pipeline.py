@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gmmrec.backend.adaptation import present_classes
+from gmmrec.backend.adaptation import present_classes, right_ages
 from gmmrec.corpus.folds import speaker_folds
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.task import Task
@@ -69,8 +69,8 @@ def adapt_model(
         {part: penalty for part, penalty in selection.penalties._asdict().items() if penalty},
         _figures(parent.task, selection, targets),
     )
-    if (ages := record.figures.get("age_mae")) and AGES in record.penalties and ages.after >= (ages.baseline or 0):
-        logger.warning("always answering these speakers' median age would do as well: check the labels")
+    if (ages := record.figures.get("age_mae")) and AGES in record.penalties and 0 < (ages.baseline or 0) <= ages.after:
+        logger.warning("always answering these speakers' median age would do as well: are the labels right?")
     if record.changed and parent.population is None:
         known = {key: value for key, value in vars(Baseline.of(targets)).items() if value is not None}
         origin = replace(origin, baseline=replace(origin.baseline, **known))
@@ -114,7 +114,7 @@ def _figures(task: Task, selection: Selection, targets: Targets) -> dict[str, Co
     figures = {}
     if task.knows_age and plain.age is not None:
         before, after = (float(each.errors[AGES].mean()) for each in both)
-        figures["age_mae"] = Comparison(before, after, float(abs(people.ages - plain.age).mean()))
+        figures["age_mae"] = Comparison(before, after, float(abs(right_ages(people, plain.age) - plain.age).mean()))
         if np.isfinite(selection.before.coverage).any():
             figures["interval_coverage"] = Comparison(*(float(np.nanmean(each.coverage)) for each in both))
     name, truth = ("gender_accuracy", people.genders) if task.years else ("accuracy", people.classes)

@@ -11,6 +11,7 @@ from gmmrec.backend.adaptation import (
     adapt_classes,
     adapt_point_ages,
     adaptation_design,
+    is_vague,
     new_share,
     present_classes,
 )
@@ -26,7 +27,7 @@ from gmmrec.systems.pooled.pools import plan_pools
 from gmmrec.systems.pooled.recogniser import PooledRecogniser
 from gmmrec.training.adaptation.selection import AGES, CLASSES, Folds, Penalties
 
-_RIDGES = (3.0, 0.6, 0.15)  # The first moves little but the calibration.
+_RIDGES: tuple[float, ...] = (3.0, 0.6, 0.15)  # The first moves little but the calibration.
 _VECTORS_PER_SPEAKER, _MOST_VECTORS = 5, 2000
 
 
@@ -97,6 +98,8 @@ def _stretched(intervals: AgeIntervals, held_out: HeldOut) -> AgeIntervals:
     """Format 1's intervals, widened or narrowed towards holding 90 % of the held-out ages."""
     low, estimates, high = to_warped(intervals.quantiles(held_out.scores)).T
     misses, weights = to_warped(held_out.targets.ages) - estimates, speaker_weights(held_out.targets.speakers)
+    if not (weights := weights * ~is_vague(held_out.targets)).any():
+        return intervals
     reaches = np.maximum(np.where(misses < 0, estimates - low, high - estimates), 0.01)
     stretch = np.quantile(abs(misses) / reaches, 0.9, method="inverted_cdf", weights=weights)
     return replace(intervals, reaches=intervals.reaches * (1 + new_share(weights.sum()) * (stretch - 1)))

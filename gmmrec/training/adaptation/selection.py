@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gmmrec.backend.adaptation import right_ages
 from gmmrec.backend.age_scale import possible_years
 from gmmrec.backend.scores import HeldOut
 from gmmrec.backend.weights import speaker_weights
@@ -64,7 +65,7 @@ class Results:
         if estimates.ages is not None:
             (low, ages, high), known = estimates.ages.T, ~np.isnan(targets.ages)
             chances[AGES] = (possible_years(targets.age_ranges) * estimates.age_distribution).sum(axis=1), known
-            errors[AGES] = by_speaker(abs(ages - targets.ages), known, wholes)
+            errors[AGES] = by_speaker(abs(ages - right_ages(targets, ages)), known, wholes)
             coverage = by_speaker((low <= targets.ages) & (targets.ages <= high), targets.exact, wholes)
         probabilities = estimates.genders if model.task.years else estimates.probabilities
         if probabilities is not None:
