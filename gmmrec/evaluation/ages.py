@@ -1,11 +1,18 @@
 """How an estimate in years is judged against an exact age, and against a range."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from gmmrec.corpus.labels import OLDEST
 from gmmrec.corpus.targets import Targets
 
 AGE_ERRORS = ("age_mae", "range_middle_mae", "range_distance")  # The most telling first.
+
+
+def deciding_errors(counts: Mapping[str, int]) -> tuple[str, ...]:
+    """Those that systems may be ranked by, from an evaluation's counts. A few exact ages must not decide for all."""
+    return AGE_ERRORS[1:] if 2 * counts["age_is_a_range"] > counts["utterances"] else AGE_ERRORS
 
 
 def ranged(targets: Targets) -> np.ndarray:

@@ -8,8 +8,10 @@ from gmmrec.backend.design import Design
 from gmmrec.backend.ridge import Ridge, active_set
 from gmmrec.backend.vectors import Scaling, Vectors
 from gmmrec.corpus.targets import Targets
+from gmmrec.corpus.utterance import GivenLabels, Utterance
 from gmmrec.errors import DataError
 from gmmrec.systems.pooled.pools import plan_pools
+from gmmrec.systems.pooled.training import _corpus_of
 
 
 def design_of(vectors, speakers, training_rows=None, corpora=0):
@@ -89,3 +91,14 @@ def test_pools_keep_to_their_limit_and_to_one_speaker_and_favour_the_rare(limit)
     assert all(len(set(copy)) == len(copy) for copy in pools)
     assert all(len(set(speakers[list(rows)])) == 1 and 7 not in rows for copy in pools for rows in copy)
     assert set(range(4 if limit == 20 else 40)) <= set(speakers[plans[0].rows])
+
+
+def test_directories_are_one_corpus_if_they_name_it_or_are_its_parts():
+    def corpus(path, name=""):
+        labels = GivenLabels({}, path)
+        labels.corpus = name
+        return _corpus_of(Utterance("a", "a", None, labels=labels))
+
+    assert corpus("x/train") == corpus("x/dev") != corpus("y/train")
+    assert corpus("x/read") != corpus("x/vowels")
+    assert corpus("x/read", "clinic") == corpus("x/vowels", "clinic")

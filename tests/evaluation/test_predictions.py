@@ -41,4 +41,5 @@ def test_a_benchmarks_rows_come_from_models_that_never_met_the_speaker(cli, voic
         model = gmmrec.load(tmp_path / cell["models"][int(row["fold"]) - 1])
         alone = gmmrec.evaluate(model, [u for u in gmmrec.read_data(voices / "test") if u.id == row["id"]])
         assert float(row["probability_f"]) == pytest.approx(alone.predictions()[0]["probability_f"], abs=1e-4)
+    assert all(row["true_gender"] == row["true_label"] and row["true_age"] for row in rows)
     assert {row["fold"] for row in rows} == {"1", "2"} and {row["system"] for row in rows} == {cell["system"]}

@@ -15,7 +15,7 @@ from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.targets import resolve_task
 from gmmrec.corpus.task import Task
 from gmmrec.errors import GmmrecError, UsageError
-from gmmrec.evaluation.ages import AGE_ERRORS
+from gmmrec.evaluation.ages import deciding_errors
 from gmmrec.evaluation.benchmark.plan import (
     Corpora,
     Entrant,
@@ -131,7 +131,7 @@ def benchmark(
             runs = TaskRuns(task, splits, joined(corpora.dev), stages, allow_seen_speakers)
             for name in corpora.test_names:
                 for effect in conditions.values():
-                    cells += _contest(runs, field, name, effect, AGE_ERRORS if task.years else [rank_by])
+                    cells += _contest(runs, field, name, effect, rank_by)
                     rows += [partial(runs.predictions, system, name, effect) for system in field]
     source = ", ".join(Path(path).name for path in several(noise)) or "white"
     result = {
@@ -154,9 +154,9 @@ def benchmark(
 
 
 def _contest(
-    runs: TaskRuns, systems: Sequence[Entrant | Fused], test: str, noise: AddedNoise | None, metrics: Sequence[str]
+    runs: TaskRuns, systems: Sequence[Entrant | Fused], test: str, noise: AddedNoise | None, rank_by: str
 ) -> list[Cell]:
-    """Every system on one task, test set and noise level, ranked by the first of `metrics` that the labels allow."""
+    """Every system on one task, test set and noise level, ranked by `rank_by`, or for years by the error."""
     cells, answered = [], []
     snr = noise.snr_db if noise else None
     for system in systems:
@@ -166,6 +166,7 @@ def _contest(
         try:
             answers = runs.answers(system, test, noise)
             figures = Evaluation(runs.model(system, test), answers.trial).as_json()
+            metrics = deciding_errors(figures["counts"]) if runs.task.years else (rank_by,)
             metric = next(name for name in metrics if name in figures["per_utterance"])
             cells.append(figures | place | {"metric": metric} | runs.facts(system, test))
             answered.append(answers)

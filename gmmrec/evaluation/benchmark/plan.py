@@ -218,6 +218,10 @@ class _FoldOf:
     def corpus(self) -> str:
         return getattr(self.directory, "corpus", "")
 
+    @property
+    def label_keys(self) -> Mapping[str, bool]:
+        return getattr(self.directory, "label_keys", {})
+
     def label(self, key: str, utterance: Utterance) -> Label | None:
         return self.directory.label(key, utterance) if self.directory else None
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from gmmrec.evaluation.ages import AGE_ERRORS
 from gmmrec.evaluation.benchmark.ranking import COSTS, LEVELS
 from gmmrec.evaluation.text import METRICS, Table, amount, with_interval
 from gmmrec.evaluation.verdicts import gap_text, verdict
@@ -77,6 +78,11 @@ def contest_tables(result: Result) -> Iterator[Table]:
         )
         header = ["system", "per utterance", "against the best", "per speaker", "against the best"]
         size = f"{first['counts']['utterances']} utterances of {first['counts']['speakers']} speakers"
+        ranges = first["counts"]["age_is_a_range"]
+        if first["metric"] in AGE_ERRORS and 0 < ranges < first["counts"]["utterances"]:
+            size += f"; the {ranges} with a range " + (
+                "do not count" if first["metric"] == "age_mae" else "alone count"
+            )
         title = f"{task} on {test}, {noise_name(snr)}: {name} ({size})"
         yield Table(title, [*header, *(METRICS[key][0] for key in others)], rows)
 

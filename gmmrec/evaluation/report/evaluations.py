@@ -9,7 +9,7 @@ import numpy as np
 
 from gmmrec.corpus.columns import label_keys
 from gmmrec.errors import UsageError
-from gmmrec.evaluation.ages import bounded
+from gmmrec.evaluation.ages import AGE_ERRORS, bounded, deciding_errors
 from gmmrec.evaluation.benchmark.ranking import rank_contest
 from gmmrec.evaluation.decisions import detections
 from gmmrec.evaluation.groups import UNKNOWN, groups
@@ -94,7 +94,9 @@ def _rank(
     """Add the paired differences to the results of each noise level, and give its verdict."""
     for level in dict.fromkeys(level for levels in systems.values() for level in levels):
         results = [levels[level] for levels in systems.values() if level in levels]
-        for metric in main_metrics(set.intersection(*(set(result["per_utterance"]) for result in results)))[:1]:
+        shared = set.intersection(*(set(result["per_utterance"]) for result in results))
+        unfit = set(AGE_ERRORS).difference(deciding_errors(results[0]["counts"]))
+        for metric in main_metrics(shared - unfit)[:1]:
             for result in results:
                 result["metric"] = metric
             rank_contest(results, [trials[result["system"], level] for result in results])

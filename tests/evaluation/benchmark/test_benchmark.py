@@ -258,3 +258,12 @@ def test_ready_made_features_take_their_own_settings_and_resume_until_they_chang
     assert (run(), run()) == (1, 1)
     next((tmp_path / "dev").rglob("*.ark")).touch()
     assert run() == 2
+
+
+def test_a_few_exact_ages_among_ranges_do_not_decide_the_ranking(voices, tmp_path):
+    test = shutil.copytree(voices / "dev", tmp_path / "dev")
+    first, *others = (test / "spk2age").read_text().splitlines()
+    (test / "spk2age").write_text("\n".join([first, *(f"{line.split()[0]} 20-29" for line in others)]))
+    done = benchmark(voices / "test", "age", GMM, test=test, snrs=None)
+    assert done.cell("gmm", "age")["metric"] == "range_middle_mae"
+    assert "with a range alone count" in str(done)
