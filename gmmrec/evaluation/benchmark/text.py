@@ -80,9 +80,8 @@ def contest_tables(result: Result) -> Iterator[Table]:
         size = f"{first['counts']['utterances']} utterances of {first['counts']['speakers']} speakers"
         ranges = first["counts"]["age_is_a_range"]
         if first["metric"] in AGE_ERRORS and 0 < ranges < first["counts"]["utterances"]:
-            size += f"; the {ranges} with a range " + (
-                "do not count" if first["metric"] == "age_mae" else "alone count"
-            )
+            left_out = f"{ranges} ranges" if first["metric"] == "age_mae" else "exact ages"
+            size += f"; the {left_out} do not count in it"
         title = f"{task} on {test}, {noise_name(snr)}: {name} ({size})"
         yield Table(title, [*header, *(METRICS[key][0] for key in others)], rows)
 

@@ -266,4 +266,4 @@ def test_a_few_exact_ages_among_ranges_do_not_decide_the_ranking(voices, tmp_pat
     (test / "spk2age").write_text("\n".join([first, *(f"{line.split()[0]} 20-29" for line in others)]))
     done = benchmark(voices / "test", "age", GMM, test=test, snrs=None)
     assert done.cell("gmm", "age")["metric"] == "range_middle_mae"
-    assert "with a range alone count" in str(done)
+    assert "the exact ages do not count" in str(done)
