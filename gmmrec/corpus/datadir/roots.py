@@ -19,15 +19,19 @@ def choose_root(where: Path, paths: Iterable[str], depth: int | None = 2) -> Pat
     Raises DataError if two fit with different files, and there is reason to think either of them meant.
     """
     home, here = Path(os.path.normpath(where.absolute())).parent, Path.cwd()
-    own = [home, *home.parents[:depth]]
+    homes = [home.resolve(), home]  # A link to another corpus's lists must not give them this one's audio.
+    own = list(dict.fromkeys(root for each in homes for root in (each, *each.parents[:depth])))
     # Kaldi's recipes are run from their own folder, however deep their lists lie.
-    own += [here] * (here in home.parents and here not in own)
+    own += [root for root in home.parents if root.is_relative_to(here) and root not in own]
     relative = [path for path in dict.fromkeys(paths) if path and not path.startswith(("/", "~"))]
     for tried in (relative[:: len(relative) // _SAMPLED_PATHS + 1], relative):
         found = {root: files for root in own if (files := _files(root, tried))}
         if found:
             return _best(where, found, here)
-        if _may_serve(here, own, tried) and _files(here, tried):
+        if _may_serve(here, own, tried) and (files := _files(here, tried)):
+            # A list that lies deep in another recipe has its own files further up.
+            above = {root: theirs for root in homes[0].parents if (theirs := _files(root, tried))}
+            _best(where, above | {here: files}, here)
             return here
     return home
 

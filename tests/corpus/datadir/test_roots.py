@@ -52,3 +52,22 @@ def test_two_roots_with_different_files_are_both_named(put):
     put({"data/train/wav.scp": "a wav/1.wav", "wav/1.wav": 0.1, "data/train/wav/1.wav": 0.2})
     with pytest.raises(DataError, match=r"wav/1.wav could be \S+/data/train/wav/1.wav or \S+/wav/1.wav"):
         read_data("data/train")
+
+
+@pytest.mark.parametrize("standing", ["mine", "."])
+def test_a_list_deep_in_another_recipe_does_not_get_this_ones_audio(put, tmp_path, monkeypatch, standing):
+    put({"theirs/data/train/split2/1/wav.scp": "a wav/1.wav", "theirs/wav/1.wav": 0.1, f"{standing}/wav/1.wav": 0.2})
+    monkeypatch.chdir(standing)
+    with pytest.raises(DataError, match=r"could be \S+/theirs/wav/1.wav or"):
+        read_data(tmp_path / "theirs/data/train/split2/1")
+
+
+def test_a_linked_directory_keeps_its_own_audio(put, tmp_path, monkeypatch):
+    put({"theirs/data/train/wav.scp": "a wav/1.wav", "theirs/wav/1.wav": 0.1, "mine/wav/1.wav": 0.2})
+    (tmp_path / "mine/linked").symlink_to(tmp_path / "theirs/data/train")
+    assert paths("mine/linked") == [str(tmp_path / "theirs/wav/1.wav")]
+    monkeypatch.chdir("mine")
+    with pytest.raises(DataError, match="could be"):
+        read_data("linked")
+    (tmp_path / "theirs/wav/1.wav").unlink()  # As where a recipe's data lies on another disk.
+    assert paths("linked") == [str(tmp_path / "mine/wav/1.wav")]
