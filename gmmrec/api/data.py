@@ -9,7 +9,7 @@ import numpy as np
 from gmmrec.corpus.datadir.reading import read_data
 from gmmrec.corpus.inputs.recordings import is_table, label_text, named_columns, read_recordings
 from gmmrec.corpus.inputs.resolving import Channel, is_one_input, read_inputs, select_sources
-from gmmrec.corpus.labels import GENDERS, parse_gender
+from gmmrec.corpus.labels import GENDERS, label_kind, parse_gender
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import UsageError
 from gmmrec.features.channels.selection import select_voices
@@ -29,7 +29,11 @@ def as_utterances(
 ) -> list[Utterance]:
     """Labelled utterances, to train or evaluate on."""
     if labels or speakers is not None or is_table(data):
-        return read_recordings(data, rate=rate, speakers=speakers, **labels or {})
+        lists = dict(labels or {})
+        if "rate" in lists:
+            raise UsageError("a label cannot be called rate: rename it, and give the rate of samples as rate=")
+        listed = lists.pop("speakers", None)
+        return read_recordings(data, rate=rate, speakers=listed if speakers is None else speakers, **lists)
     items = list(data) if isinstance(data, Iterable) and not isinstance(data, str | Utterance) else [data]
     if not all(isinstance(item, str | os.PathLike | Utterance) for item in items):
         raise UsageError("recordings need labels: give a list of them as the next argument, or use read_recordings")
@@ -50,19 +54,32 @@ def named_labels(labels: Labels, needed: Sequence[str] = ()) -> dict[str, Any]:
     if any(np.ndim(value) for value in known):
         raise UsageError("expected one label for each recording; give several kinds as a dict of lists")
     distinct = {label_text(value).lower() for value in known}
-    codes = ({str(first + step) for step in range(len(distinct))} for first in (0, 1))
-    are_numbers = all(not isinstance(value, str) and np.asarray(value).dtype.kind in "iuf" for value in known)
-    are_ages = getattr(labels, "name", None) == "age" or (are_numbers and distinct not in codes)
-    kind = "gender" if are_genders(distinct) else "age" if are_ages else "class"
+    is_age = getattr(labels, "name", None) == "age" or _are_ages(distinct)
+    # One gender may be spelt in two ways, but men, women, boys and girls are four classes.
+    is_gender = label_kind(distinct) == "gender" and _as_genders(distinct) == set(GENDERS)
+    kind = "gender" if is_gender else "age" if is_age else "class"
     return {needed[0] if needed else kind: values}
 
 
-def are_genders(names: Iterable[str]) -> bool:
-    """Whether these are two words, one for each gender."""
+def _are_ages(texts: set[str]) -> bool:
+    """Numbers, unless they are the codes of classes: 0, 1, 2..., 1, 2, 3..., or any from -1 to 4."""
     try:
-        return tuple(sorted(map(parse_gender, names))) == GENDERS
+        numbers = set(map(float, texts))
     except ValueError:
         return False
+    return not any(numbers <= set(codes) for codes in (range(-1, 5), range(len(numbers)), range(1, len(numbers) + 1)))
+
+
+def are_genders(names: Sequence[str]) -> bool:
+    """Whether these are two words, one for each gender."""
+    return len(names) == 2 and _as_genders(names) == set(GENDERS)
+
+
+def _as_genders(names: Iterable[str]) -> set[str]:
+    try:
+        return set(map(parse_gender, names))
+    except ValueError:
+        return set()
 
 
 def as_inputs(inputs: Any, rate: int | None) -> list[Utterance]:

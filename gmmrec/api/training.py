@@ -111,7 +111,7 @@ def _task_and_labels(task: Any, labels: Labels | None) -> tuple[PathLike | Task,
         return task, {} if labels is None else named_labels(labels, [str(task)] if is_label else [])
     if (task is None) == (labels is None) or not (lists := named_labels(task if labels is None else labels)):
         raise UsageError("give a task, such as gender, or a label for each recording")
-    return next(iter(lists)), lists
+    return min(lists, key=lambda name: name in ("speaker", "speakers")), lists
 
 
 def _require_no_slip(settings: dict[str, Any], system: str) -> None:

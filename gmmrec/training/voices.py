@@ -43,7 +43,8 @@ def with_like_voices_as_one_speaker(train: Examples) -> Examples:
         logger.warning("each feature file counts as another person; if some share one, name the speakers")
     if not audible.any():
         return train
-    targets, sums, labels = train.targets, {}, {}
+    targets, labels = train.targets, {}
+    sums: dict[int, np.ndarray] = {}
     store = FeatureStore.build(train.utterances, Extraction(_VoiceSums(), train.extraction.runtime), audible)
     for row, frames in store.spans(audible):
         speaker = int(targets.speakers[row])

@@ -134,3 +134,41 @@ def test_a_table_is_prepared_as_a_sheet_is(held, tmp_path, monkeypatch):
 def test_a_wrong_call_says_what_is_wrong(call, message):
     with pytest.raises(gmmrec.GmmrecError, match=message):
         call(np.zeros(8000))
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (["f", "Female", "m", None], "gender"),
+        (["women", "men", "girls", "boys"], "class"),
+        (["25", "43"], "age"),
+        ([5, 6, 7], "age"),
+        ([-1, 25, 43], "age"),
+        ([-1, 1], "class"),
+        ([0, 2], "class"),
+        ([True, False], "class"),
+    ],
+)
+def test_what_a_list_of_labels_holds(labels, kind):
+    assert list(named_labels(labels)) == [kind]
+
+
+@pytest.mark.parametrize("name", ["speaker", "speakers"])
+def test_a_dict_of_labels_may_name_the_speakers(learn, name):
+    model = gmmrec.train(learn.paths, {name: learn.speakers, "gender": learn.genders}, **SMALL)
+    assert (model.task.name, model.info()["speakers"]) == ("gender", len(set(learn.speakers)))
+
+
+def test_a_tables_id_that_recurs_names_the_speakers(learn):
+    assert [u.speaker for u in gmmrec.read_recordings({"file": learn.paths, "id": learn.speakers})] == learn.speakers
+
+
+def test_wrong_kinds_of_data_are_named(learn):
+    for call, message in (
+        (lambda: gmmrec.train(learn.paths, {"gender": learn.genders, "rate": learn.ages}), "called rate"),
+        (lambda: gmmrec.train(learn.paths, {"gender": learn.genders, "start": learn.ages}), "an end"),
+        (lambda: gmmrec.split(gmmrec.read_data(learn.directory), "parts"), "got Utterance"),
+        (lambda: gmmrec.validate(table_of(learn, file=learn.paths)), "got DataFrame"),
+    ):
+        with pytest.raises(gmmrec.GmmrecError, match=message):
+            call()

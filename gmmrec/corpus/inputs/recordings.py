@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Real
@@ -38,6 +39,8 @@ def read_recordings(
             raise UsageError(f"there are {len(items)} recordings, but {len(values)} values for {key}")
     rates = columns.pop("rate", [None] * len(items))
     utterances = [_one_utterance(item, row, _rate(rates[row], rate)) for row, item in enumerate(items)]
+    if ("start" in columns) != ("end" in columns):
+        raise DataError("segments need both a start and an end column")
     if "start" in columns:
         utterances = list(map(_segment, utterances, columns.pop("start"), columns.pop("end")))
     texts = {key: list(map(label_text, values)) for key, values in columns.items()}
@@ -98,10 +101,17 @@ def table_columns(table: Any) -> dict[str, list[Any]]:
         raise DataError(
             f"among the columns {', '.join(titles)[:300]}, none is known to hold the recordings: call it file"
         )
-    if ("start" in columns) != ("end" in columns):
-        raise DataError("segments need both a start and an end column")
+    if "id" in columns and "speaker" not in columns and _ids_recur(columns["id"], columns["file"]):
+        columns["speaker"] = columns.pop("id")
     # A column of samples under its first title is no label.
     return {title: values for title, values in columns.items() if title == "file" or values is not columns["file"]}
+
+
+def _ids_recur(ids: list[Any], recordings: list[Any]) -> bool:
+    """As in a sheet, an id that stands beside several recordings is a speaker's."""
+    names = (os.fspath(item) if isinstance(item, str | os.PathLike) else row for row, item in enumerate(recordings))
+    pairs = {(key, name) for key, name in zip(map(label_text, ids), names, strict=False) if key}
+    return len(dict(pairs)) < len(pairs)
 
 
 def holds_bare_samples(recordings: Any) -> bool:
@@ -135,7 +145,7 @@ def _values(key: str, values: Any) -> list[Any]:
 
 def _rate(listed: Any, given: int | None) -> int | None:
     """A table's column of rates speaks for its own rows."""
-    return int(text) if (text := label_text(listed)).isdecimal() else given
+    return round(float(text)) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text := label_text(listed)) else given
 
 
 def _one_utterance(item: Any, row: int, rate: int | None) -> Utterance:

@@ -5,7 +5,9 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+from gmmrec.errors import UsageError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -13,7 +15,11 @@ Paths = PathLike | Iterable[PathLike]
 
 def as_paths(given: Paths) -> list[Path]:
     """A list from one path or from many."""
-    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
+    is_many = isinstance(given, Iterable) and not (isinstance(given, str) or hasattr(given, "columns"))
+    paths: list[Any] = list(given) if is_many else [given]  # type: ignore[arg-type]
+    if others := [path for path in paths if not isinstance(path, str | os.PathLike)]:
+        raise UsageError(f"expected a path or a list of paths, got {type(others[0]).__name__}")
+    return list(map(Path, paths))
 
 
 @contextlib.contextmanager
