@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 
 from gmmrec.audio.decoders.headers import tag_size, wav_header
-from gmmrec.audio.sources import Command, Encoded, Recording, Source, Spooled, coding_parts
+from gmmrec.audio.sources import Command, Encoded, Recording, Source, Spooled, Waveform, coding_parts
 
 _HEAD_BYTES = 4096
 _INDEX_BYTES = 1 << 16  # Of an MP4's index, within which it describes its tracks.
@@ -32,6 +32,8 @@ def states_mono(source: Source) -> bool:
         return coding_parts(source.headerless)[2] == 1
     if isinstance(source, Encoded):
         return _is_mono(lambda size, at: source.data[at : at + size])
+    if isinstance(source, Waveform):
+        return len(shape := source.samples.shape) == 1 or 1 in shape
     if isinstance(source, Command):
         return bool(_ONE_CHANNEL.search(source.text.rpartition("|")[2]))
     if not isinstance(source, Recording):

@@ -38,8 +38,9 @@ def read_dataset(dataset: Any, name: str | None = None, **fields: Field) -> list
         if key in utterances:
             raise DataError(f"{name}[{index}]: duplicate id {key}")
         if indexed:
-            source = Waveform(_ItemSamples(dataset, index, lock), source.rate)  # type: ignore[arg-type]
-        utterances[key] = Utterance(key, texts.get("speaker") or key, source, labels=labels)
+            source = Waveform(_ItemSamples(dataset, index, source.samples.shape, lock), source.rate)  # type: ignore[arg-type]
+        speaker = texts.get("speaker")
+        utterances[key] = Utterance(key, speaker or key, source, labels=labels, speaker_named=bool(speaker))
         for label, text in texts.items():
             labels.lists[label][key] = Label(text, f"{name}[{index}]", key)
     return list(utterances.values())
@@ -57,6 +58,7 @@ class _ItemSamples:
 
     dataset: Any
     index: int
+    shape: tuple[int, ...]
     lock: Any = field(repr=False)  # Datasets are written for worker processes, not for threads.
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -40,7 +40,7 @@ def test_a_dataset_trains_and_evaluates_like_its_data_directory(voices, task):
 def test_audio_is_read_again_when_needed_and_not_held(voices, gender_model):
     dataset = Voices(voices / "dev")
     utterances = read_dataset(dataset)
-    assert dataset.reads == len(dataset)
+    assert dataset.reads == len(dataset) and not utterances[0].speaker_named
     found = gmmrec.predict(utterances[:2], gender_model)
     assert dataset.reads == len(dataset) + 2
     assert [(one.id, one.status) for one in found] == [("Voices-0", "ok"), ("Voices-1", "ok")]
