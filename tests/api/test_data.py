@@ -172,3 +172,8 @@ def test_wrong_kinds_of_data_are_named(learn):
     ):
         with pytest.raises(gmmrec.GmmrecError, match=message):
             call()
+
+
+def test_utterances_keep_their_labels_under_other_speakers(learn):
+    renamed = gmmrec.read_recordings(gmmrec.read_data(learn.directory), speakers=range(len(learn.paths)))
+    assert [utterance.label("gender").text for utterance in renamed] == learn.genders

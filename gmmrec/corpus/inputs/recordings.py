@@ -44,12 +44,13 @@ def read_recordings(
     if "start" in columns:
         utterances = list(map(_segment, utterances, columns.pop("start"), columns.pop("end")))
     texts = {key: list(map(label_text, values)) for key, values in columns.items()}
+    own = _own_labels(utterances)  # While they still have the speakers that their lists know.
     for row, speaker in enumerate(texts.pop("speaker", ())):
         if not speaker:
             raise DataError(f"recording {row} has no speaker: give every recording one")
         utterances[row] = utterances[row]._replace(speaker=speaker, speaker_named=True)
     ids = _distinct(texts.pop("id", []) or [utterance.id for utterance in utterances])
-    texts = _own_labels(utterances) | texts
+    texts = own | texts
     given = GivenLabels({key: dict(zip(ids, values, strict=True)) for key, values in texts.items()})
     return [utterance._replace(id=key, labels=given) for key, utterance in zip(ids, utterances, strict=True)]
 
