@@ -1,6 +1,8 @@
 """`gmmrec.Stream`: answers while audio arrives."""
 
+import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,6 +22,11 @@ from gmmrec.model.model import Model, as_model, checked_ages
 from gmmrec.runtime.keywords import public
 from gmmrec.runtime.options import Runtime, RuntimeOptions
 from gmmrec.runtime.storage.files import PathLike
+
+_FULL_SCALES = {"int16": 2.0**15, "int32": 2.0**31}
+_LOUDEST = 32  # Decoders overshoot full scale, but not by this much.
+
+logger = logging.getLogger(__name__)
 
 
 class Stream:
@@ -53,6 +60,8 @@ class Stream:
         sample = Waveform(np.zeros((MAX_CHANNELS + 1, channels)), rate)
         select_sources([Utterance(name, name, sample)], channel, False, runtime)  # Refuses a wrong `channel` now.
         require_fitting_rate(model, [sample], False)
+        # Warns if the rate is too low for the model.
+        Reader(front_end.rate, partial(logger.warning, "%s"), needs_wide_band=front_end.needs_wide_band).samples(sample)
         asked = Listening(model, runtime.local(), name, channel, tuple(checked_ages(model.task, at_least)), one_speaker)
         _warm_up(asked, channels)
         self._listener, self._rate, self._channels = Listener(asked), int(rate), channels
@@ -99,11 +108,13 @@ class Stream:
         array = source.samples[:, None] if source.samples.ndim == 1 else source.samples
         if array.shape[1:] != (self._channels,):
             raise AudioError(f"expected samples of shape (time, {self._channels}), got {source.samples.shape}")
-        return (
-            Reader(self._rate, print, needs_wide_band=False)
-            .samples(Waveform(array.ravel(), self._rate))
-            .reshape(array.shape)
-        )
+        # A whole recording's scale can be told from its peak. That of a few quiet samples cannot, so the type decides.
+        if array.dtype.kind != "f" and array.dtype.name not in _FULL_SCALES:
+            raise AudioError(f"expected floats, int16 or int32, got {array.dtype}")
+        scaled = array / _FULL_SCALES.get(array.dtype.name, 1)
+        if not np.abs(scaled).max(initial=0) <= _LOUDEST:
+            raise AudioError("expected floats within +-1, got some that are NaN or far beyond that")
+        return np.ascontiguousarray(scaled, np.float32)
 
 
 def _warm_up(asked: Listening, channels: int) -> None:

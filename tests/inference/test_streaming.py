@@ -70,9 +70,15 @@ def test_a_call_has_an_answer_for_each_channel(gender_model):
     assert gmmrec.Stream(gender_model, rate=8000, channels=2, channel=2).feed(call).gender == "m"
 
 
+def test_a_quiet_block_of_32_bit_samples_keeps_its_scale(gender_model):
+    samples = (np.r_[speech("f", 2), 1e-4 * speech("m", 2)] * 2**30).astype(np.int32)
+    fed(stream := gmmrec.Stream(gender_model, rate=8000), samples, 800)
+    assert_same(stream.finish(), gmmrec.predict(samples, gender_model, rate=8000))
+
+
 def test_odd_input_is_named_and_an_empty_stream_is_too_short(gender_model):
     stream = gmmrec.Stream(gender_model, rate=8000)
-    for wrong, cause in (np.zeros((9, 2)), "shape"), (np.full(9, np.nan), "NaN"):
+    for wrong, cause in (np.zeros((9, 2)), "shape"), (np.full(9, np.nan), "NaN"), (np.zeros(9, np.int64), "int16"):
         with pytest.raises(gmmrec.AudioError, match=cause):
             stream.feed(wrong)
     assert stream.feed(np.empty(0)) is None
