@@ -20,6 +20,7 @@ from gmmrec.features.speakers.cells import join_spans
 from gmmrec.features.speakers.clustering import cluster
 from gmmrec.features.speakers.people import SPEAKERS, cells_in, parts_of
 from gmmrec.features.speakers.plda import load_plda
+from gmmrec.features.voice.analysis import Voice
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 from gmmrec.inference.roster import Heard, Roster, hear, people_among
 from gmmrec.model.model import Model
@@ -28,8 +29,8 @@ from gmmrec.runtime.parallel.blas import one_blas_thread
 from gmmrec.runtime.progress import progress
 
 # For classes, clusters are kept further apart than for persons: one that is split in vain still gets the right class.
-_CLASS_THRESHOLD = 0.0
-_PERSON_WEIGHT = 0.5  # Of a person's log-probabilities, beside those of one of their clusters.
+_CLASS_THRESHOLD = -20.0
+_PERSON_WEIGHT = 1.0  # Of a person's log-probabilities, beside those of one of their clusters.
 _LEAST_PROBABILITY = 1e-4
 _JOINED_FRAMES = 20  # Cells of one cluster that are closer than this are kept as one stretch.
 
@@ -81,10 +82,23 @@ def _pieces(
         clusters = hear(model.recogniser, parts_of(signal, cells, labels), runtime)
         scored = np.array([heard.frames > 0 for heard in clusters])
         spans, labels = join_spans(np.column_stack([cells.starts, cells.ends]), labels, _JOINED_FRAMES)
+        spans = _widened(spans, signal.voice)
         piece = Stretches(spans[scored[labels]] + offset, (np.cumsum(scored) - 1)[labels[scored[labels]]], done / rate)
         yield piece, [heard for heard in clusters if heard.frames]
     if not done:
         raise AudioError(f"{audio}: the recording is empty")
+
+
+def _widened(spans: np.ndarray, voice: Voice) -> np.ndarray:
+    """Each span with the speech that runs on from it but is too faint to score. Two that meet share it equally."""
+    frames = np.flatnonzero(voice.speech | voice.speechlike)
+    runs, _ = join_spans(np.column_stack([frames, frames + 1]), np.zeros_like(frames), _JOINED_FRAMES)
+    first, last = (np.searchsorted(runs[:, 0], edge, "right") - 1 for edge in (spans[:, 0], spans[:, 1] - 1))
+    halfway = (spans[:-1, 1] + spans[1:, 0]) // 2
+    starts, ends = runs[first, 0], runs[last, 1]
+    shared = first[1:] == last[:-1]
+    starts[1:][shared] = ends[:-1][shared] = halfway[shared]
+    return np.column_stack([starts, ends])
 
 
 def _joined(pieces: list[Stretches]) -> Stretches:

@@ -1,4 +1,4 @@
-"""Recordings of one and of two people, made from the speakers of a corpus."""
+"""Recordings of several people, made from the speakers of a corpus."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -78,3 +78,11 @@ def pairs(people: list[Speaker], seconds: float, count: int) -> Iterator[Convers
     for number in range(count if all(kinds) else 0):
         kind = kinds[number % 2]
         yield converse(random, kind[random.integers(len(kind))], seconds, number % 4 >= 2)
+
+
+def groups(people: list[Speaker], size: int, seconds: float, count: int) -> Iterator[Conversation]:
+    """Of any genders. Half are in one room."""
+    random = np.random.default_rng(0)
+    for number in range(count):
+        chosen = random.choice(len(people), size, replace=False)
+        yield converse(random, tuple(people[each] for each in chosen), seconds, number % 2 == 1)

@@ -1,10 +1,6 @@
-"""Train the speaker network: python -m recipes.speakers.train_network CORPORA WORK
+"""Train the speaker network on the `train` speakers, and leave it for train_scoring.py. It needs PyTorch."""
 
-It needs PyTorch, and leaves the network in WORK for train_scoring.py. It learns from the `train` speakers only.
-"""
-
-import pickle
-import sys
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +11,13 @@ from torch.nn.functional import cross_entropy, interpolate, normalize
 from gmmrec.features.speakers.inputs import INPUTS
 from gmmrec.features.voice.spectra import BANDS
 from gmmrec.features.voice.tdnn import STRIDE
-from recipes.speakers.voices import TRAINING_CORPORA, Copies, copies, speakers
+from recipes.common.recipe import output_options
+from recipes.speakers.voices import NETWORK_FILE, TRAINING_CORPORA, Copies, copies, speakers
 from recipes.voice.tdnn import Network, adam, fit
 
 SIZE = 80  # Of a speaker vector.
 LAYERS = [(1, 1, 160), (3, 1, 160), (3, 2, 160), (1, 1, 160), (1, 1, 384), (1, 1, SIZE)]
-STEPS, BATCH = 12000, 128
+STEPS, BATCH = 6000, 128
 LENGTHS = (48, 64, 96, 128, 160)  # Of the excerpts of a batch, in frames.
 # Only these two show one voice in several emotions, and on held vowels beside sentences.
 EMPHASIS = {"cremad": 2.5, "pvqd": 1.3}
@@ -49,7 +46,7 @@ def excerpts(random: np.random.Generator, voices: list[Copies], length: int) -> 
 
 
 def train(voices: list[Copies], steps: int = STEPS) -> dict[str, np.ndarray]:
-    """Additive-margin softmax on the mean output over an excerpt, so that the outputs of cells add up."""
+    """Two losses on an excerpt's mean output: additive-margin softmax, and finding its voice's other excerpt."""
     random = np.random.default_rng(0)
     torch.manual_seed(0)
     voices = [Copies(corpus, [each for each in inputs if len(each) >= 20 * STRIDE]) for corpus, inputs in voices]
@@ -76,14 +73,14 @@ def train(voices: list[Copies], steps: int = STEPS) -> dict[str, np.ndarray]:
     return network.arrays()
 
 
-def main(corpora: Path, work: Path) -> None:
-    kept = work / "speaker_copies.pickle"
-    if not kept.exists():
-        work.mkdir(parents=True, exist_ok=True)
-        people = [speaker for name in TRAINING_CORPORA for speaker in speakers(corpora, name, "train")]
-        kept.write_bytes(pickle.dumps(list(copies(people))))
-    np.savez(work / "speaker_network.npz", **train(pickle.loads(kept.read_bytes())))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, parents=[output_options("speakers")])
+    parser.add_argument("corpora", type=Path)
+    given = parser.parse_args()
+    people = [speaker for name in TRAINING_CORPORA for speaker in speakers(given.corpora, name, "train")]
+    given.work.mkdir(parents=True, exist_ok=True)
+    np.savez(given.work / NETWORK_FILE, **train(list(copies(people))))
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main()

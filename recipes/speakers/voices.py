@@ -15,6 +15,7 @@ from recipes.voice.veto_clips import at_speed
 
 TRAINING_CORPORA = ("commonvoice", "speechocean762", "cremad", "pvqd", "svd")
 SPEEDS = (0.89, 1.0, 1.12)  # At another speed, a voice is another person's with the same words and microphone.
+NETWORK_FILE = "speaker_network.npz"  # In the folder of the run.
 CHANNELS = 3  # The first is the recording's own.
 
 

@@ -9,8 +9,11 @@ from gmmrec.runtime.jit.compiling import kernel
 _HOP, _REACH = 3, 3  # A window is centred on every third cell, and takes in this many on either side.
 _WINDOWS_PER_CLUSTER, _MOST_CLUSTERS = 4, 40  # At the start.
 _ROUNDS = 3
-_SCALE = 8.0
-_CHANGE_IN_SPEECH, _CHANGE_AFTER_PAUSE = 5.0, 2.5
+_SCALE = 14.0  # What a cell of usual strength gains on the path of a voice that points exactly its way.
+_CHANGE_IN_SPEECH, _CHANGE_AFTER_PAUSE = 5.0, 2.5  # What a path pays for a change of speaker.
+# A third person must be this many times as distinct as a second. More clusters give more pairs that may differ by
+# chance, and a conversation's own contrasts tell that what is left over is small.
+_FURTHER_PERSON = 2.0
 
 
 def totals(sums: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -25,7 +28,7 @@ def merge(plda: Plda, sums: np.ndarray, threshold: float, fewest: int = 1, most:
     np.fill_diagonal(ratios, -np.inf)
     for left in range(len(sums), fewest, -1):
         kept, gone = sorted(divmod(int(ratios.argmax()), len(sums)))
-        if left <= (most or left) and ratios[kept, gone] <= threshold:
+        if left <= (most or left) and ratios[kept, gone] <= threshold * (_FURTHER_PERSON if left > 2 else 1):
             break
         sums[kept] += sums[gone]
         labels[labels == gone] = kept

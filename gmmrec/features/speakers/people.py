@@ -14,7 +14,6 @@ from gmmrec.features.voice.analysis import Voice
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 
 _PAUSE_KEPT = 40  # Frames on either side of a person's speech that go with it.
-_SCREENING_MARGIN = 8.0  # How much less distinct the quick cut's two sides may be than the people that are then found.
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class Criterion:
 
 
 # To refuse one person an answer is worse than to miss a second, so `predict` asks for the most.
-SEVERAL = Criterion(-20.0, 2.5, 0.05)
-SPEAKERS = Criterion(-5.0, 1.5)
+SEVERAL = Criterion(-90.0, 2.5, 0.05)
+SPEAKERS = Criterion(-45.0, 1.5)
 
 
 # What is done about several people in one utterance: they are counted, or their speech is also scored apart.
@@ -63,7 +62,7 @@ def several_among(cells: Cells) -> np.ndarray:
     if cells.sums[:, 0].sum() * FRAME_SECONDS < 2 * SEVERAL.least_seconds:
         return one
     sides = totals(cells.sums, bisect(plda, cells))
-    if len(sides) == 1 or plda.log_ratios(*sides) > SEVERAL.threshold + _SCREENING_MARGIN:
+    if len(sides) == 1 or plda.log_ratios(*sides) > SEVERAL.threshold:
         return one
     labels = cluster(plda, cells, SPEAKERS.threshold)
     return SEVERAL.people(totals(cells.sums, labels))[labels]

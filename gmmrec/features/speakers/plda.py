@@ -13,7 +13,7 @@ from gmmrec.features.speakers.cells import MODEL_FILE
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 
 # Longer speech counts as this much. Otherwise, in an hour of one person, any two moods would become sure strangers.
-_MOST_SECONDS = 8.0
+_MOST_SECONDS = 30.0
 
 
 class Plda(NamedTuple):

@@ -27,6 +27,7 @@ class Voice:
     active: np.ndarray  # (T,) bool, sound above the steady noise
     speech: np.ndarray  # (T,) bool, the final decision
     bands: np.ndarray  # (T, 32) float32 power in bands of 125 Hz
+    speechlike: np.ndarray  # (T,) bool, sound that the second stage takes for speech. No model scores it for that.
 
     @property
     def speech_seconds(self) -> float:
@@ -51,9 +52,9 @@ def track_voice(samples: np.ndarray) -> Voice:
     """For samples that are known to be float32 at VOICE_RATE."""
     if not frame_count(len(samples)):
         numbers, flags = np.empty(0, np.float32), np.empty(0, np.bool_)
-        return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32))
+        return Voice(numbers, numbers, flags, flags, np.empty((0, BANDS), np.float32), flags)
     voice, traits, _ = voice_and_traits(samples)
-    veto(voice.speech, traits, voice.bands, load_veto())
+    voice.speechlike[:] = veto(voice.speech, traits, voice.bands, load_veto()) & (voice.active | (voice.f0 > 0))
     return voice
 
 
@@ -62,7 +63,7 @@ def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray
     scratch, count = aligned(2 * FFT_SIZE, LANES), frame_count(len(samples))
     samples = np.require(samples, np.float32, ["C", "W"])
     *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)
-    return Voice(*tracks), traits, judged
+    return Voice(*tracks, speechlike=np.zeros(count, np.bool_)), traits, judged
 
 
 @kernel

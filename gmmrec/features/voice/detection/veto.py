@@ -44,10 +44,15 @@ def load_veto() -> Tdnn:
         return Tdnn.of(stored)
 
 
-def veto(speech: np.ndarray, traits: np.ndarray, bands: np.ndarray, network: Tdnn) -> None:
-    """Clear, in `speech` (T,), each stretch in which no point is surrounded by likely speech."""
-    if speech.any():
-        _clear_stretches(speech, network(veto_inputs(traits, bands)))
+def veto(speech: np.ndarray, traits: np.ndarray, bands: np.ndarray, network: Tdnn) -> np.ndarray:
+    """Clear, in `speech` (T,), each stretch in which no point is surrounded by likely speech.
+
+    Gives (T,) bool, where the network is sure of speech. That means nothing in silence, which it never learnt from.
+    """
+    if not speech.any():
+        return np.zeros_like(speech)
+    _clear_stretches(speech, outputs := network(veto_inputs(traits, bands)))
+    return (outputs[:, 0] > _CLEAR_ODDS).repeat(STRIDE)[: len(speech)]
 
 
 @kernel
