@@ -95,12 +95,12 @@ def real_sound_section(corpora: Path, work: Path, folders: list[Path]) -> Iterat
     sounds, counts = real_sounds(corpora), {}
     for name, is_out in LEFT_OUT.items():
         network = Tdnn.of(np.load(work / f"veto without {name}.npz"))
-        counts[f"`nonspeech`, {name}"] = count([sound.samples for sound in sounds if is_out(sound)], network)
-    counts = {"`nonspeech`, all folds": sum(row for name, row in counts.items() if "fold" in name)} | counts
+        counts[f"nonspeech, {name}"] = count([sound.samples for sound in sounds if is_out(sound)], network)
+    counts = {"nonspeech, all folds": sum(row for name, row in counts.items() if "fold" in name)} | counts
     for folder in folders:
         pieces, size = [read(Recording(str(path))) for path in audio_files(folder)], 10 * RATE
         clips = [piece[start : start + size] for piece in pieces for start in range(0, max(len(piece) - size, 1), size)]
-        counts[f"`{folder.name}`"] = count(clips, load_veto())
+        counts[folder.name] = count(clips, load_veto())
     rows = [[name, *(share(found, row[-1]) for found in row[:-1])] for name, row in counts.items()]
     yield markdown_table(["sounds", "first stage", "both stages", silero.name()], rows)
 
