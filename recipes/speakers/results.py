@@ -98,8 +98,8 @@ def noticing_section(model: gmmrec.Model, people: People) -> Iterator[str]:
 def meetings_section(model: gmmrec.Model, folder: Path) -> Iterator[str]:
     yield "Meetings"
     yield "Seven real excerpts of 30 s with two to four people. Gender is scored on the time in which one person"
-    yield "speaks, where `no_speech` is an error; the baseline gives it all to the commoner gender. False speech is time"
-    yield "outside every turn, as a share of the speech. The diarisation error counts overlapping speech, of which"
+    yield "speaks, where `no_speech` is an error; the baseline gives it all to the commoner gender. False speech is"
+    yield "time outside every turn, as a share of the speech. The diarisation error counts overlapping speech, of which"
     yield "`segment` can find only one speaker. The excerpts were in view when the thresholds were chosen.\n"
     rows = []
     for mode in None, "auto":

@@ -63,7 +63,8 @@ def voice_and_traits(samples: np.ndarray) -> tuple[Voice, np.ndarray, np.ndarray
     scratch, count = aligned(2 * FFT_SIZE, LANES), frame_count(len(samples))
     samples = np.require(samples, np.float32, ["C", "W"])
     *tracks, traits, judged = _analyse(samples, count, fft_plan(FFT_SIZE), pitch_combs(), load_detector(), scratch)
-    return Voice(*tracks, speechlike=np.zeros(count, np.bool_)), traits, judged
+    tracks.append(np.zeros(count, np.bool_))  # `speechlike`, which the second stage fills in.
+    return Voice(*tracks), traits, judged
 
 
 @kernel
