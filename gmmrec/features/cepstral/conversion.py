@@ -7,7 +7,7 @@ import numpy as np
 from gmmrec.features.cepstral.frontend import FrontEnd
 from gmmrec.features.cepstral.mfcc import stack_deltas
 from gmmrec.formats.htk.kinds import Kind
-from gmmrec.runtime.jit.simd import LANES, round_up
+from gmmrec.runtime.jit.simd import round_up
 
 # The fields of FrontEnd that HCopy has a setting for. Any other field, once changed, gives frames that HTK cannot.
 HCOPY_NAMES = {
@@ -48,10 +48,7 @@ def convert(frames: np.ndarray, source: Kind, target: Kind) -> np.ndarray:
     else:
         statics = np.zeros((count, round_up(len(columns))), np.float32)
         statics[:, : len(columns)] = frames[:, columns]
-        flat = np.empty(count * orders * len(columns) + LANES, np.float32)
-        spare = np.empty((orders - 1, *statics.shape), np.float32)
-        stack_deltas(statics, np.full(orders, len(columns), np.int64), spare, flat)
-        result = flat[:-LANES].reshape(count, orders * len(columns))
+        (result,) = stack_deltas([statics], np.full(orders, len(columns), np.int64))
     if count and target.count("Z") > source.count("Z"):
         cepstra = result[:, : spectral + target.count("0")]
         cepstra -= cepstra.mean(axis=0, dtype=np.float64)

@@ -1,6 +1,7 @@
 """HTK's front end: its settings, and the frames that they give."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
@@ -14,9 +15,9 @@ from gmmrec.features.cepstral.rasta import rasta_filter
 from gmmrec.features.cepstral.sdc import ShiftedDeltas
 from gmmrec.features.cepstral.subtraction import subtract_noise
 from gmmrec.features.extractor import Extractor, Signal
-from gmmrec.features.fft import fft_plan
 from gmmrec.features.voice.alignment import sounding_at
-from gmmrec.runtime.jit.simd import LANES, aligned, round_up
+from gmmrec.runtime.jit.simd import round_up
+from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.storage.records import require_range
 
 
@@ -108,29 +109,40 @@ class FrontEnd(Extractor):
         frames, kept = self.every_frame(signal)
         return frames[kept]
 
+    def frames(self, signals: Sequence[Signal], runtime: Runtime) -> list[np.ndarray]:
+        return [frames[kept] for frames, kept in self._analyse(signals)]
+
     def every_frame(self, signal: Signal) -> tuple[np.ndarray, np.ndarray | slice]:
         """The frames with the pauses still in, and the index of those that `vad` keeps."""
+        return self._analyse([signal])[0]
+
+    def _analyse(self, signals: Sequence[Signal]) -> list[tuple[np.ndarray, np.ndarray | slice]]:
         tables = self._tables
-        count = max(0, (len(signal.samples) - len(tables.window)) // tables.shift + 1)
-        kept = sounding_at(signal, self.centres(count)) if self.vad else slice(None)
-        samples = subtract_noise(signal) if self.denoise else signal.samples
-        columns, width = len(tables.transform), int(self._widths.sum())
-        statics = np.empty((round_up(count), columns), np.float32)
-        scratch = aligned(2 * self._fft_size + self.channels + columns + 1, LANES)
-        compute_statics(samples, tables, fft_plan(self._fft_size), scratch, statics)
-        statics = statics[:count]
-        if not count:
-            return np.empty((0, self.dimension), np.float32), kept
+        counts = [max(0, (len(signal.samples) - len(tables.window)) // tables.shift + 1) for signal in signals]
+        kept = [
+            sounding_at(signal, self.centres(count)) if self.vad else slice(None)
+            for signal, count in zip(signals, counts, strict=True)
+        ]
+        samples = [
+            np.require(subtract_noise(signal) if self.denoise else signal.samples, np.float32, ["C", "W"])
+            for signal in signals
+        ]
+        statics = compute_statics(samples, counts, tables, self._fft_size)
         if self.base == "PLP":
-            statics = self._plp(statics)
-        self._normalise(statics, kept)
-        flat = np.empty(count * width + LANES, np.float32)
-        stack_deltas(statics, self._widths, np.empty((len(self._widths) - 1, *statics.shape), np.float32), flat)
-        frames: np.ndarray = flat[:-LANES].reshape(count, width)
-        if self.shifted_deltas:
-            from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
-            frames = np.hstack([frames, self.shifted_deltas(from_c0)])
-        return frames, kept
+            statics = tuple(map(self._plp, statics))
+        for own, index in zip(statics, kept, strict=True):
+            if len(own):
+                self._normalise(own, index)
+        frames = map(self._with_shifted_deltas, stack_deltas(statics, self._widths), statics)
+        return list(zip(frames, kept, strict=True))
+
+    def _with_shifted_deltas(self, frames: np.ndarray, statics: np.ndarray) -> np.ndarray:
+        if not len(frames):
+            return np.empty((0, self.dimension), np.float32)
+        if not self.shifted_deltas:
+            return frames
+        from_c0 = np.roll(statics[:, : self._spectral_count], int(self.has("0")), axis=1)
+        return np.hstack([frames, self.shifted_deltas(from_c0)])
 
     def centres(self, count: int) -> np.ndarray:
         """(count,) the times of the first frames, in seconds."""

@@ -1,16 +1,32 @@
 """The compiled loops of HTK's front end: samples to static coefficients, and their regression coefficients."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gmmrec.features.fft import FftPlan, load_frames, power_spectrum
-from gmmrec.runtime.jit.compiling import kernel, subroutine
+from gmmrec.features.fft import FftPlan, fft_plan, load_frames, power_spectrum
+from gmmrec.runtime.jit.compiling import inlined, kernel, subroutine
 from gmmrec.runtime.jit.matrix import multiply
-from gmmrec.runtime.jit.simd import LANES, if_greater, load, log, maximum, spread, sqrt, store, transpose
+from gmmrec.runtime.jit.simd import (
+    LANES,
+    aligned,
+    if_greater,
+    load,
+    log,
+    maximum,
+    round_up,
+    spread,
+    sqrt,
+    store,
+    transpose,
+)
 
 FULL_SCALE = 32768.0  # HTK works on 16-bit integers; samples here lie within +-1.
 SILENT_ENERGY = -1e10
+_GROUP = 8  # Signals to a kernel. With a call for each, threads would spend their time handing the GIL over.
+
+Arrays = tuple[np.ndarray, ...]
 
 
 class MfccTables(NamedTuple):
@@ -23,6 +39,48 @@ class MfccTables(NamedTuple):
     filter_bins: np.ndarray  # (C, 2) each filter's first bin, and one past its last
     transform: np.ndarray  # (S rounded up to LANES, C) log filter outputs to statics
     energy_column: int  # -1 for none
+
+
+def compute_statics(signals: Sequence[np.ndarray], counts: Sequence[int], tables: MfccTables, size: int) -> Arrays:
+    """For each signal, its first `count` frames' (count, S rounded up to LANES) statics, by an FFT of `size`."""
+    columns = len(tables.transform)
+    statics = [np.empty((round_up(count), columns), np.float32) for count in counts]
+    scratch = aligned(2 * size + len(tables.filters) + columns + 1, LANES)
+    for sources, targets in zip(_groups(signals), _groups(statics), strict=True):
+        _fill_statics(sources, tables, fft_plan(size), scratch, targets)
+    return tuple(own[:count] for own, count in zip(statics, counts, strict=True))
+
+
+def stack_deltas(statics: Sequence[np.ndarray], widths: np.ndarray) -> Arrays:
+    """For each (T, P), its statics, deltas, accelerations... side by side: the first widths[n] columns of order n.
+
+    P is a multiple of LANES.
+    """
+    width = int(widths.sum())
+    flats = [np.empty(len(own) * width + LANES, np.float32) for own in statics]
+    spare = np.empty((len(widths) - 1) * max((own.size for own in statics), default=0), np.float32)
+    for sources, targets in zip(_groups(statics), _groups(flats), strict=True):
+        _fill_deltas(sources, widths, spare, targets)
+    return tuple(flat[:-LANES].reshape(-1, width) for flat in flats)
+
+
+def _groups(arrays: Sequence[np.ndarray]) -> Iterator[Arrays]:
+    """The last one is filled up with empty arrays, since a tuple of another length would be compiled anew."""
+    for first in range(0, len(arrays), _GROUP):
+        group = tuple(arrays[first : first + _GROUP])
+        yield group + (group[0][:0],) * (_GROUP - len(group))
+
+
+@kernel
+def _fill_statics(signals: Arrays, tables: MfccTables, plan: FftPlan, scratch: np.ndarray, statics: Arrays) -> None:
+    for number in range(_GROUP):
+        _statics(signals[number], tables, plan, scratch, statics[number])
+
+
+@kernel
+def _fill_deltas(statics: Arrays, widths: np.ndarray, spare: np.ndarray, flats: Arrays) -> None:
+    for number in range(_GROUP):
+        _deltas(statics[number], widths, spare, flats[number])
 
 
 @subroutine
@@ -45,10 +103,8 @@ def _prepare(block: np.ndarray, tables: MfccTables, size: int, energy: np.ndarra
     store(energy, 0, total * (FULL_SCALE * FULL_SCALE))
 
 
-@kernel
-def compute_statics(
-    samples: np.ndarray, tables: MfccTables, plan: FftPlan, scratch: np.ndarray, statics: np.ndarray
-) -> None:
+@inlined
+def _statics(samples: np.ndarray, tables: MfccTables, plan: FftPlan, scratch: np.ndarray, statics: np.ndarray) -> None:
     """Fill statics (T rounded up to LANES, S rounded up to LANES). `scratch` is (2N + C + S + 1, LANES) or longer."""
     size, channels, columns = len(plan.cosines), len(tables.filters), statics.shape[1]
     block, spectrum = scratch[:size], scratch[size : 2 * size]
@@ -74,17 +130,13 @@ def compute_statics(
             transpose(result, column * LANES, LANES, statics, frame * columns + column, columns)
 
 
-@kernel
-def stack_deltas(statics: np.ndarray, widths: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
-    """Write statics, deltas, accelerations... side by side: the first widths[n] columns of order n.
-
-    `statics` is (T, P) with P a multiple of LANES, `spare` is (orders - 1, T, P), and `out` is flat, with room for
-    T * sum(widths) + LANES values.
-    """
+@inlined
+def _deltas(statics: np.ndarray, widths: np.ndarray, spare: np.ndarray, out: np.ndarray) -> None:
+    """`spare` has room for (orders - 1) * T * P values, and `out` for T * sum(widths) + LANES."""
     count, columns = statics.shape
     last, at = count - 1, 0
     for order in range(1, len(widths)):
-        source = statics if order == 1 else spare[order - 2]
+        source = statics.reshape(-1) if order == 1 else spare[(order - 2) * count * columns :]
         for t in range(count):
             for column in range(0, columns, LANES):
                 before = load(source, max(t - 1, 0) * columns + column, LANES)

@@ -122,6 +122,7 @@ class Extraction:
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
     cue: Cue = "speech"  # What counts towards the seconds of speech.
     speakers: Check | None = None  # With "split", a piece with several people in it gives a span for each.
+    fingerprints: bool = True  # Only work that bypasses the cache may go without.
 
     @property
     def _detects_speech(self) -> bool:
@@ -229,7 +230,7 @@ class Extraction:
         for audio, run in itertools.groupby(enumerate(utterances), key=lambda item: item[1].audio):
             group = dict(run)
             if audio and self.extractor.reads_audio:
-                yield from _signals(audio, group, reader, self.whole)
+                yield from _signals(audio, group, reader, self.whole, self.fingerprints)
                 continue
             from gmmrec.features.ready_made.loading import load_features
 
@@ -243,13 +244,13 @@ class Extraction:
 
 
 def _signals(
-    audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool
+    audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool, fingerprinted: bool
 ) -> Iterator[tuple[int, Signal | int | AudioError]]:
     """Decode the recording once, however many utterances are cut from it."""
     places, unfinished = list(utterances), dict.fromkeys(utterances)
     spans = [(utterance.start, utterance.end) for utterance in utterances.values()]
     fingerprints: list[int] = []
-    blocks = replace(reader, note_fingerprint=fingerprints.append).blocks(audio)
+    blocks = (replace(reader, note_fingerprint=fingerprints.append) if fingerprinted else reader).blocks(audio)
     try:
         for number, samples, missing in cut(blocks, reader.rate, spans, whole):
             place = places[number]

@@ -21,7 +21,7 @@ def stream_frames(
 ) -> Iterator[tuple[int, np.ndarray | AudioError]]:
     """Each utterance's row, with its (T, D) frames or the reason why it has none. A recording's come together."""
     shards = share_out(plan_shards(utterances, runtime), runtime)
-    extraction = Extraction(extractor, replace(runtime.local(), cache=False), whole=True)
+    extraction = Extraction(extractor, replace(runtime.local(), cache=False), whole=True, fingerprints=False)
     with file_warnings() as warn:
         for frames, notes in progress(shards.map(partial(_extract, extraction)), "features", len(shards)):
             warn(notes.warnings)

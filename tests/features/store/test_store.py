@@ -27,8 +27,13 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def computed(monkeypatch):
     """Grows by one for each signal that the front end really analyses."""
-    calls, extract = [], FrontEnd.extract
-    monkeypatch.setattr(FrontEnd, "extract", lambda self, signal: calls.append(1) or extract(self, signal))
+    calls, real = [], FrontEnd.frames
+
+    def counted(self, signals, runtime):
+        calls.extend([1] * len(signals))
+        return real(self, signals, runtime)
+
+    monkeypatch.setattr(FrontEnd, "frames", counted)
     return calls
 
 
