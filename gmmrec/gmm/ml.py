@@ -1,5 +1,6 @@
 """Maximum-likelihood training as HTK does it: a flat start, then Baum-Welch passes and splits."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -104,8 +105,11 @@ def _accumulate(scorers: Sequence[HmmScorer], batch: Batch) -> dict[int, ClassTo
     for label in sorted(set(batch.labels.tolist())):
         spans = batch.select(batch.labels == label)
         scores, (sums,), (transitions,) = scorers[label].expectations(spans, np.zeros(len(spans), np.int64), 1)
-        passed = scores[:, 0] > -np.inf
-        totals[label] = ClassTotals(sums, transitions, scores[passed].sum(), spans.lengths[passed].sum(), passed.sum())
+        # A class has few spans in a shard, and lists add those up faster than arrays do.
+        pairs = zip(scores[:, 0].tolist(), spans.lengths.tolist(), strict=True)
+        passed = [(score, length) for score, length in pairs if score > -math.inf]
+        log_probability, frames = math.fsum(score for score, _ in passed), sum(length for _, length in passed)
+        totals[label] = ClassTotals(sums, transitions, log_probability, frames, len(passed))
     return totals
 
 

@@ -17,6 +17,7 @@ from gmmrec.gmm.model import Gmm, Hmm
 from gmmrec.gmm.paths import HmmScorer
 from gmmrec.gmm.statistics import Statistics
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.jit.compiling import kernel
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.probability import log_softmax
 from gmmrec.runtime.storage.records import require_range
@@ -24,7 +25,7 @@ from gmmrec.runtime.storage.records import require_range
 SCALE = 3.0
 # With many classes each has few speakers, whom a sharp posterior would learn by heart.
 _SCALE_FOR_MANY, _MANY_CLASSES = 1.5, 5
-_SUMS_BYTES = 1 << 20  # Of per-utterance statistics held at once, so that they are weighted while still in cache.
+_SUMS_BYTES = 2 << 20  # Of per-utterance statistics held at once, so that they are weighted while still in cache.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Criterion:
     log_priors: np.ndarray  # (C,)
     weights: np.ndarray  # (C,) of an utterance of each class
     costs: np.ndarray | None = None  # (C, C) of each answer for each true class; by default 1 for a wrong one.
+    steps: np.ndarray | None = None  # (C,) how many frames each training frame of a class stands for; by default 1.
+
+    @property
+    def frame_weights(self) -> np.ndarray:
+        return self.weights if self.steps is None else self.weights * self.steps
 
     def class_scores(self, log_probabilities: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return self.scale * log_probabilities / lengths[:, None] + self.log_priors
@@ -58,7 +64,7 @@ class Criterion:
         costs = 1 - np.eye(len(self.weights)) if self.costs is None else self.costs
         own, right = logs[np.arange(len(batch)), batch.labels], scores.argmax(axis=1) == batch.labels
         values = np.array([own, right, (np.exp(logs) * costs[batch.labels]).sum(axis=1)])
-        shares = np.array([weights * batch.lengths, weights, weights])
+        shares = np.array([self.frame_weights[batch.labels] * batch.lengths, weights, weights])
         return np.array([(shares * values).sum(axis=1), shares.sum(axis=1)])
 
 
@@ -105,9 +111,26 @@ def _accumulate(scorer: HmmScorer, criterion: Criterion, batch: Batch) -> _Total
         spans = batch.select(here)
         log_probabilities, own_sums, _ = scorer.expectations(spans, np.arange(len(spans)), len(spans))
         scores[here] = criterion.class_scores(log_probabilities, spans.lengths)
-        shares = np.stack([spans.labels[:, None] == owners, np.exp(log_softmax(scores[here]))[:, owners]])
-        sums += np.einsum("krg,rgw->kgw", shares * criterion.weights[spans.labels, None], own_sums)
+        posteriors, weights = np.exp(log_softmax(scores[here])), criterion.frame_weights[spans.labels]
+        _add_weighted(own_sums, spans.labels, posteriors, weights, owners, sums)
     return _Totals(sums, criterion.tally(scores, batch))
+
+
+@kernel
+def _add_weighted(
+    own_sums: np.ndarray, labels: np.ndarray, posteriors: np.ndarray, weights: np.ndarray, owners: np.ndarray,
+    sums: np.ndarray,
+) -> None:  # fmt: skip
+    """Add each span's sums (R, G, W) to its own class's numerator, and by its posteriors to every denominator."""
+    for span in range(len(own_sums)):
+        for gaussian, owner in enumerate(owners):
+            row, share = own_sums[span, gaussian], weights[span] * posteriors[span, owner]
+            numerator, denominator = sums[0, gaussian], sums[1, gaussian]
+            for w in range(len(row)):
+                denominator[w] += share * row[w]
+            if owner == labels[span]:
+                for w in range(len(row)):
+                    numerator[w] += weights[span] * row[w]
 
 
 def _tally(scorer: HmmScorer, criterion: Criterion, batch: Batch) -> np.ndarray:
@@ -193,7 +216,8 @@ def train_mmi(
             )
         else:
             figures = measure(shards, hmms, criterion)
-        iterations = (*state.iterations, Iteration(*figures[:2], *(measure(dev, hmms, criterion) if dev else ())))
+        on_dev = measure(dev, hmms, replace(criterion, steps=None)) if dev else []
+        iterations = (*state.iterations, Iteration(*figures[:2], *on_dev))
         best = max(range(number + 1), key=lambda n: iterations[n].merit)
         state = MmiState(following, hmms if best == number else state.best, best, iterations)
         yield state

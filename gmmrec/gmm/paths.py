@@ -52,7 +52,8 @@ class HmmScorer(Scorer):
         if self._arcs is None:
             log_likelihoods, sums = self.sums(batch, slots, slot_count)
             spans, lengths = len(batch), batch.lengths
-            counts = np.array([[0, spans, 0], [0, lengths.sum() - spans, spans], [0, 0, 0]], np.float64)
+            counts = np.zeros((3, 3))
+            counts[0, 1], counts[1, 1], counts[1, 2] = spans, sum(lengths.tolist()) - spans, spans
             transitions = (lengths[:, None] - 1) * self._loops + self._exits
             return Expectations(log_likelihoods + transitions, sums, [counts] * len(self.states))
         scores, sums = np.zeros((len(batch), len(self.states))), np.zeros((slot_count, self.gaussians, self.width))

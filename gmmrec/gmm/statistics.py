@@ -1,9 +1,9 @@
 """Running the kernel, and the sums that every estimator starts from."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -26,6 +26,13 @@ class Statistics:
 
     def __getitem__(self, components: slice) -> "Statistics":
         return Statistics(self.counts[components], self.first[components], self.second[components])
+
+
+def _carved(shapes: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
+    """Arrays of zeros from one allocation, since each would hand the GIL over. Their sizes are multiples of LANES."""
+    bounds = [0, *itertools.accumulate(map(math.prod, shapes))]
+    block = aligned_zeros(bounds[-1])
+    return [block[bounds[n] : bounds[n + 1]].reshape(shape) for n, shape in enumerate(shapes)]
 
 
 class Scorer:
@@ -51,7 +58,7 @@ class Scorer:
         coefficients = aligned_zeros(round_up(self.gaussians, ROWS), self.width)
         coefficients[: self.gaussians, : terms.shape[1]] = terms
         bounds = np.cumsum([0, *(gmm.size for gmm in gmms)])
-        self.mixtures = [slice(first, last) for first, last in pairwise(bounds.tolist())]
+        self.mixtures = [slice(first, last) for first, last in itertools.pairwise(bounds.tolist())]
         self._packed = Packed(coefficients, bounds, centre, scale, max(least_posterior, 1e-20))
 
     def log_likelihoods(self, batch: Batch) -> np.ndarray:
@@ -75,7 +82,7 @@ class Scorer:
         rows = len(self._packed.coefficients)
         shapes = (BLOCK + 2, self.width), (self.width + LANES, BLOCK), (rows, BLOCK), (BLOCK,), (rows, self.width)
         starts, ends, slots = (np.ascontiguousarray(part, np.int64) for part in (batch.starts, batch.ends, slots))
-        return batch.frames, starts, ends, slots, self._packed, Scratch(*(aligned_zeros(*shape) for shape in shapes))
+        return batch.frames, starts, ends, slots, self._packed, Scratch(*_carved(shapes))
 
     def decode(self, sums: np.ndarray) -> Statistics:
         """Sums (..., G, W) as statistics of the features themselves."""

@@ -137,3 +137,4 @@ class TrainingJob:
     runtime: Runtime
     checkpoint: Checkpoint
     logger: logging.Logger  # For progress. It is silent while the second recogniser is trained for calibration.
+    for_calibration: bool = False  # True for that second one, which is thrown away and so may take short cuts.

@@ -73,7 +73,8 @@ def _held_out_model_scores(kind: type[Recogniser], job: TrainingJob) -> HeldOut 
         return None
     if train.store.inventory.frames[learn.used].sum() <= _GATHERED_FRAMES:
         learn = replace(learn, store=train.store.gathered(learn.used, job.runtime.jobs))
+    second = replace(job, train=learn, checkpoint=Checkpoint(), logger=_silent, for_calibration=True)
     try:
-        return test.held_out(kind.train(replace(job, train=learn, checkpoint=Checkpoint(), logger=_silent)).recogniser)
+        return test.held_out(kind.train(second).recogniser)
     except DataError:  # The smaller set is too small for this system.
         return None

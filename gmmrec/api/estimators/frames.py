@@ -20,6 +20,7 @@ from gmmrec.features.store.extraction import SHARD_UTTERANCES
 from gmmrec.features.store.streaming import stream_frames
 from gmmrec.gmm.ml import MlSettings, train_ml
 from gmmrec.gmm.mmi import MmiSettings, MmiState, train_mmi
+from gmmrec.gmm.subsampling import Subsample
 from gmmrec.gmm.topology import Topology, accepts
 from gmmrec.interop.mixtures import TaskName, assemble, class_model, offsets_of
 from gmmrec.runtime.batch import Batch
@@ -83,12 +84,12 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
             raise DataError("a classifier needs utterances of at least two classes, got one class")
         shape = self._applied(Topology())
         _require_paths(matrices, shape.matrix())
-        shards = self._shards(matrices, labels)
-        ml = collections.deque(train_ml(shards, len(classes), ml_settings, None, shape), 1).pop()
+        sample = Subsample.of(self._shards(matrices, labels), len(classes), ml_settings, shape)
+        ml = sample.finish(collections.deque(train_ml(sample.shards, len(classes), ml_settings, None, shape), 1).pop())
         equal = self.priors == "equal" if self.priors else None
-        criterion, hmms = choose_criterion(ml, mmi_settings, equal), ml.hmms
+        criterion, hmms = choose_criterion(ml, mmi_settings, equal, sample.steps), ml.hmms
         if mmi_settings.mmi:
-            states = train_mmi(shards, None, criterion, ml.floors, mmi_settings, MmiState(hmms, hmms))
+            states = train_mmi(sample.shards, None, criterion, ml.floors, mmi_settings, MmiState(hmms, hmms))
             hmms = collections.deque(states, 1).pop().best
         self.classes_, self.n_features_in_ = classes, matrices[0].shape[1]
         self.recogniser_ = GmmRecogniser(

@@ -17,6 +17,7 @@ from gmmrec.gmm.ml import MlSettings, MlState, train_ml
 from gmmrec.gmm.mmi import SCALE, Criterion, MmiSettings, MmiState, train_mmi
 from gmmrec.gmm.model import FIRST_STATE, Hmm
 from gmmrec.gmm.paths import HmmScorer
+from gmmrec.gmm.subsampling import Subsample
 from gmmrec.gmm.topology import Topology, accepts
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
@@ -68,9 +69,10 @@ class GmmRecogniser(Recogniser):
     def train(cls, job: TrainingJob) -> Trained:
         settings: GmmSettings = job.settings
         job = _with_paths(job)
-        shards = job.train.shards()
-        ml = job.checkpoint.follow("ml", MlState, lambda saved: _ml_steps(job, shards, saved))
-        criterion = choose_criterion(ml, settings.discriminative, job.equal_priors)
+        sample = _subsample(job)
+        shards = sample.shards
+        ml = sample.finish(job.checkpoint.follow("ml", MlState, lambda saved: _ml_steps(job, shards, saved)))
+        criterion = choose_criterion(ml, settings.discriminative, job.equal_priors, sample.steps)
         if job.task.groups_have_ages:
             criterion = replace(criterion, costs=_age_costs(job.task))
         mmi = MmiState(ml.hmms, ml.hmms)
@@ -133,12 +135,12 @@ def _span(counts: list[int]) -> str:
     return f"{min(counts)} to {max(counts)}" if min(counts) < max(counts) else str(counts[0])
 
 
-def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | None) -> Criterion:
+def choose_criterion(ml: MlState, settings: MmiSettings, equal_priors: bool | None, steps: np.ndarray) -> Criterion:
     # Without MMI the default is HVite's decision, which knows no priors.
     equal, classes = settings.mmi == 0 if equal_priors is None else equal_priors, len(ml.hmms)
     priors = np.full(classes, 1 / classes) if equal else ml.utterances / ml.utterances.sum()
     weights = ml.frames.mean() / ml.frames if equal else np.ones(classes)
-    return Criterion(settings.scale(classes), np.log(priors), weights)
+    return Criterion(settings.scale(classes), np.log(priors), weights, steps=steps)
 
 
 def _age_costs(task: Task) -> np.ndarray:
@@ -168,6 +170,16 @@ def _with_paths(job: TrainingJob) -> TrainingJob:
     if dev and not dev.class_counts(len(job.task.groups)).any():
         raise DataError(f"no dev utterance fits {states}: use fewer states")
     return replace(job, train=train, dev=dev)
+
+
+def _subsample(job: TrainingJob) -> Subsample:
+    settings = job.settings.ml_settings(job.task.groups_have_ages)
+    if job.for_calibration:  # Its passes need not be HTK's.
+        settings = replace(settings, passes=None)
+    sample = Subsample.of(job.train.shards(), len(job.task.groups), settings, job.settings.shape)
+    if sample.steps.max() > 1:
+        job.logger.info("iterating on one frame in %s; a set number of passes uses all", _span(sample.steps.tolist()))
+    return sample
 
 
 def _ml_steps(job: TrainingJob, shards: Shards[Batch], saved: MlState | None) -> Iterator[MlState]:

@@ -11,6 +11,7 @@ from gmmrec.features.cepstral.rasta import rasta_filter
 from gmmrec.features.cepstral.sdc import ShiftedDeltas
 from gmmrec.features.cepstral.subtraction import subtract_noise
 from gmmrec.features.extractor import Signal
+from gmmrec.runtime.options import Runtime
 
 EVERYTHING = {"kind": "MFCC_0_Z", "vad": True, "denoise": True, "rasta": True, "sdc": "7-1-3-7"}
 
@@ -108,3 +109,13 @@ def test_the_options_reach_a_system_and_its_model_file(cli, voices, tmp_path):
     cli("train", voices / "train", "--task", "gender", "--mixtures", 2, "--mmi", 0, *settings, "-o", tmp_path / "m")
     front_end = gmmrec.load(tmp_path / "m").recogniser.front_end
     assert front_end == FrontEnd(**EVERYTHING)
+
+
+@pytest.mark.parametrize("settings", [{}, {"kind": "PLP_E_D_A_T_Z"}, EVERYTHING])
+def test_a_signal_gives_the_same_frames_alone_and_among_others(settings):
+    front_end, samples = FrontEnd(**settings), speech()
+    lengths = [9000, 0, 199, 200, 32000, 280, 12345, 1480, 20000, 50, 15000]
+    signals = [Signal(samples[len(samples) - length :].copy(), 8000) for length in lengths]
+    for signal, frames in zip(signals, front_end.frames(signals, Runtime()), strict=True):
+        assert frames.shape[1] == front_end.dimension
+        np.testing.assert_array_equal(frames, front_end.extract(signal))
