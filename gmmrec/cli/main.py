@@ -76,6 +76,9 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     # Importing numba makes a great many objects, none of them garbage.
     gc.set_threshold(200_000)
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise it would give each shard's
+    # arrays back to the system, and the next shard would fault their pages in again.
+    bytes(16 << 20)
     try:
         main(prog_name="gmmrec")
     finally:

@@ -1,5 +1,6 @@
 """What the speed benchmarks share: timing whole processes, and naming the machine."""
 
+import compileall
 import os
 import platform
 import re
@@ -15,12 +16,15 @@ from typing import Any
 
 from common.recipe import output_options, output_path, write_section
 
+import gmmrec
 from gmmrec.formats.tables import markdown_table, plain_table
 from gmmrec.runtime.options import available_cores
 
 GMMREC = [sys.executable, "-m", "gmmrec"]
 RESULTS = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 OUTPUT_OPTIONS = output_options("speed")  # A parent of each script's command line.
+# As an installation does. In a checkout under PYTHONDONTWRITEBYTECODE, every timed process would compile the sources.
+compileall.compile_dir(Path(gmmrec.__file__).parent, quiet=2)
 
 
 @dataclass(frozen=True)
