@@ -83,7 +83,7 @@ class AgeHead:
         head = cls(
             gate,
             LinearModel(linear.weights, linear.offsets + centres),
-            calibrate(outputs, weights),
+            calibrate(outputs, weights * design.strangers(stage)),
             tuple(stages.tolist()),
             normalised(np.bincount(stage, shares) @ np.array([start.prior for start in starts])),
         )

@@ -14,6 +14,7 @@ from gmmrec.runtime.progress import progress
 OFFSET = 4.0  # Added to the kernel, it gives the fit an intercept that is all but free.
 ENOUGH_SPEAKERS = 15  # To learn a group of voices from, or to be worth leaving out as a corpus.
 
+_ENOUGH_STRANGERS = 50
 _LEAST_REMAINDER = 0.3  # Of the speakers. A model from fewer says little about the model from all.
 _NEW_CORPUS_SHARE = 0.5  # Of a speaker's weight in calibration, for the trials without their corpus.
 
@@ -32,6 +33,7 @@ class Design:
     corpora: np.ndarray  # (N,)
     seconds: np.ndarray  # (N,)
     novelty: np.ndarray  # (N,)
+    familiar: np.ndarray | None = None  # (N,) whether the features themselves were trained on the speaker
 
     @classmethod
     def of(
@@ -90,3 +92,13 @@ class Design:
             lent.append(kept[rows] * np.isin(groups[rows], taught) * _NEW_CORPUS_SHARE)
             kept[rows] -= lent[-1]
         return np.concatenate([kept, *lent])
+
+    def strangers(self, groups: np.ndarray) -> np.ndarray:
+        """(H,) the trials to calibrate each group (N,) on. A familiar speaker scores too well, even when left out.
+
+        So a group with enough other speakers is calibrated on those alone.
+        """
+        if self.familiar is None:
+            return np.ones(len(self.trials), bool)
+        others = [len(np.unique(self.speakers[~self.familiar & (groups == g)])) for g in range(groups.max() + 1)]
+        return (~self.familiar | (np.array(others) < _ENOUGH_STRANGERS)[groups])[self.trials]

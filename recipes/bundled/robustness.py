@@ -1,7 +1,7 @@
 """How the answer for one recording moves when the recording is changed in ways that leave the voice alone."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -40,18 +40,21 @@ CHANGES: dict[str, Callable[[np.ndarray], bytes]] = {
 }
 
 
-def section(model: Model, data: Path, jobs: int) -> Iterator[str]:
+def section(model: Model, data: Path, jobs: int) -> tuple[str, str]:
+    """The method, and the table."""
     chosen = {utterance.speaker: utterance for utterance in reversed(gmmrec.read_data([data]))}
     read = Reader(RATE, warn=print).samples
     first = [
         read(each.audio)[round(each.start * RATE) : each.end and round(each.end * RATE)] for each in chosen.values()
     ]
-    yield f"The first utterance of each of the {len(first)} speakers of {data.parent.name}/{data.name}, changed and"
-    yield "saved as a file, against the answer for the unchanged one. A refusal counts as another gender.\n"
+    method = (
+        f"The first utterance of each of the {len(first)} speakers of {data.parent.name}/{data.name}, changed and "
+        "saved as a file, against the answer for the unchanged one. A refusal counts as another gender."
+    )
     before, rows = gmmrec.predict(list(map(saved, first)), model, jobs=jobs), []
     for name, change in CHANGES.items():
         pairs = list(zip(before, gmmrec.predict(list(map(change, first)), model, jobs=jobs), strict=True))
         moves = [abs(old.age - new.age) for old, new in pairs if old.status == new.status == "ok"]
         same = sum(old.gender == new.gender for old, new in pairs)
         rows.append([name, f"{same} of {len(pairs)}", *(f"{years:.1f}" for years in np.quantile(moves, (0.5, 0.9)))])
-    yield markdown_table(["Change", "Same gender", "Age moves by, median", "90th percentile"], rows)
+    return method, markdown_table(["Change", "Same gender", "Age moves by, median", "90th percentile"], rows)

@@ -1,23 +1,39 @@
-"""Measure the ubm system, and rebuild the bundled model `default` and its card."""
+"""Measure the model `default` on corpora left out, and rebuild it. Training its student needs the torch extra."""
+
+from collections.abc import Sequence
+from pathlib import Path
 
 import robustness
-from common.bundling import rebuild
-from common.recipe import write_section
+from common.protocol import NEVER_MET, run_protocol
 
-import gmmrec
-from gmmrec.evaluation.stages import Stages
-from gmmrec.evaluation.text import amount, with_interval
-from gmmrec.formats.tables import markdown_table
-from gmmrec.runtime.options import Runtime
+from gmmrec.model.model import Model
+from gmmrec.runtime.storage.archive import write_archive
+from gmmrec.runtime.storage.records import to_tree
 
-given = rebuild(__file__, __doc__, "ubm", "default")
-saa = given.corpora / "saa"
-lines = robustness.section(gmmrec.load(given.model), saa / "test", given.jobs)
-write_section(given.card, "The same voice, recorded otherwise", "\n".join(lines))
 
-stage = Stages(given.work, Runtime(given.jobs)).train(gmmrec.read_data([saa / "train"]), "gender", "ubm")
-figures = gmmrec.evaluate(stage.model, saa / "test", jobs=given.jobs).as_json()
-accuracies = {level: figures[f"per_{level}"]["accuracy"] for level in ("speaker", "utterance")}
-rows = [[level, with_interval(each, True), amount(each["baseline"], True)] for level, each in accuracies.items()]
-table = markdown_table(["Per", "Gender", "No audio"], rows)
-write_section(given.results, "Gender alone", f"`--task gender`, trained on saa/train, tested on saa/test.\n\n{table}")
+def student_for(corpora: Sequence[str]) -> Path:
+    """It is kept in --work. It learns from `train` alone, which leaves the dev speakers to calibrate on."""
+    path = protocol.arguments.work / f"student-{'-'.join(corpora)}"
+    if not path.exists():
+        from distil import distil
+        from lessons import make_lessons
+
+        write_archive(path, to_tree(distil(make_lessons(protocol.read(corpora, ["train"]), protocol.stages.runtime))))
+    return path
+
+
+def train(corpora: Sequence[str]) -> Model:
+    settings = (
+        protocol.settings
+        if "student" in protocol.settings
+        else {"student": str(student_for(corpora))} | protocol.settings
+    )
+    return protocol.stages.train(protocol.read(corpora), "age", "ubm", **settings).model
+
+
+# Each corpus left out needs a student of its own, so by default only the one that is closest to users' recordings is.
+with run_protocol(__file__, __doc__, "default", ["commonvoice"]) as protocol:
+    model, given = protocol.measure(train), protocol.arguments
+    if given.test:
+        method, table = robustness.section(model, given.corpora / NEVER_MET / "test", given.jobs)
+        protocol.write(given.card, "The same voice, recorded otherwise", method, table)

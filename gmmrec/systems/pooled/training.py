@@ -3,7 +3,7 @@
 Evidence is pooled as it arrives, so memory depends on the number of vectors and not on the size of the corpus.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -39,11 +39,13 @@ def train_backend(
     describe: Callable[[np.ndarray], Vectors],
     settings: BackendSettings,
     copies: int,
+    has_met: Callable[[Sequence[str]], np.ndarray] | None = None,
 ) -> tuple[Backend, str | None]:
     """`evidence` is the recogniser's, and must pickle. `describe` turns (N, K) sums of it into vectors.
 
     The training data is joined by so many degraded `copies`. Dev speakers join the calibration: the ages of the prior,
     and the held-out trials. Also return what the back end was calibrated on, or None if there were too few speakers.
+    `has_met` tells which speakers the features themselves were trained on.
     """
     found = _Collection(evidence, describe)
     clean, *degraded = plan_pools(job.train, settings.max_vectors, 1 + copies)
@@ -66,6 +68,8 @@ def train_backend(
         scaling.apply(piece)
     corpora, seconds = np.unique(found.corpora, return_inverse=True)[1], np.concatenate(found.seconds, dtype=np.float64)
     design = Design.of(training, others, targets.speakers, corpora, seconds)
+    if has_met:
+        design = replace(design, familiar=has_met(found.names))
     backend = Backend.fit(job.task, scaling, design, targets, settings.ridge, bool(job.equal_priors))[0]
     if len(np.unique(targets.speakers)) < _LEAST_HELD_OUT_SPEAKERS:
         return backend, None
@@ -90,6 +94,7 @@ class _Collection:
         self.targets: list[Targets] = []
         self.seconds: list[np.ndarray] = []
         self.corpora: list[str] = []
+        self.names: list[str] = []
 
     def add(self, examples: Examples, pools: Pools) -> list[np.ndarray]:
         """The pools' joined vectors, some rows at a time."""
@@ -100,6 +105,7 @@ class _Collection:
             vectors, self.layout = self._describe(np.array(sums)), self._describe(sums[0][None])
             pieces.append(self._shelf.keep(vectors.joined()))
             self.corpora += [_corpus_of(examples.utterances[row]) for row in rows]
+            self.names += [examples.utterances[row].speaker for row in rows]
             self.seconds.append(vectors.seconds)
             self.targets.append(examples.targets[np.array(rows)])
         return pieces

@@ -14,6 +14,7 @@ from gmmrec.gmm.adaptation import Adapter, map_shifts
 from gmmrec.gmm.ivectors import TotalVariability
 from gmmrec.gmm.model import Gmm
 from gmmrec.runtime.batch import Batch
+from gmmrec.systems.ubm.student import Student
 
 _RELEVANCE = 8.0
 _IVECTOR_WEIGHT, _OCCUPANCY_WEIGHT, _PROSODY_WEIGHT = 0.5, 0.4, 0.1  # Beside the streams' own.
@@ -23,13 +24,20 @@ _IVECTOR_WEIGHT, _OCCUPANCY_WEIGHT, _PROSODY_WEIGHT = 0.5, 0.4, 0.1  # Beside th
 class Stream:
     """One feature stream, and the mixture that all speakers' frames follow in it."""
 
-    trajectory: TrajectoryStream = field(metadata={"stored_as": "view"})
+    trajectory: TrajectoryStream | None = field(metadata={"stored_as": "view"})
     gmm: Gmm
     weight: float  # Its supervector's say in the back end.
+    student: Student | None = None  # In place of a trajectory.
 
     def __post_init__(self) -> None:
-        if self.trajectory.dimension != self.gmm.dimension:
+        if self.features.dimension != self.gmm.dimension:
             raise ValueError("a background model does not fit its features")
+
+    @property
+    def features(self) -> TrajectoryStream | Student:
+        if features := self.trajectory or self.student:
+            return features
+        raise ValueError("a background model has no features")
 
     @cached_property
     def _adapter(self) -> Adapter:
@@ -41,7 +49,7 @@ class Stream:
 
     def sums(self, contours: Contours) -> np.ndarray:
         """(R, width) counts, then offsets."""
-        counts, offsets = self._adapter.offsets(self.trajectory(contours))
+        counts, offsets = self._adapter.offsets(self.features(contours))
         return np.hstack([counts, offsets.reshape(len(counts), -1)])
 
     def split(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from gmmrec.runtime.storage.records import require_range
 from gmmrec.systems.base import Trained
 from gmmrec.systems.pooled.recogniser import PooledRecogniser
 from gmmrec.systems.ubm.background import Background
+from gmmrec.systems.ubm.student import Student
 
 if TYPE_CHECKING:
     from gmmrec.systems.examples import TrainingJob
@@ -26,6 +27,7 @@ class UbmSettings:
     ivector_size: int = 100
     augment: int = 2  # Degraded copies of the training data.
     sdc: str | None = None  # N-d-P-k: one more background model, on shifted delta cepstra.
+    student: str | None = None  # A model, such as `default`, or a file whose student network gives one more stream.
     backend: BackendSettings = field(default_factory=BackendSettings)
     front_end: VoiceFrontEnd = field(default_factory=VoiceFrontEnd)
 
@@ -50,9 +52,10 @@ class UbmRecogniser(PooledRecogniser):
         from gmmrec.systems.ubm.training import train_background
 
         settings: UbmSettings = job.settings
-        background = train_background(job)
+        student = Student.read(settings.student) if settings.student else None
+        background, has_met = train_background(job, student), student.has_met if student else None
         backend, calibrated_on = train_backend(
-            job, background.sums, background.vectors, settings.backend, settings.augment
+            job, background.sums, background.vectors, settings.backend, settings.augment, has_met
         )
         return Trained(cls(settings.front_end, background, backend), calibrated_on=calibrated_on)
 
@@ -70,4 +73,5 @@ class UbmRecogniser(PooledRecogniser):
     def describe(self) -> str:
         streams, rank = self.background.streams, self.background.variability.rank
         gaussians = sum(stream.gmm.size for stream in streams)
-        return f"{len(streams)} background models with {gaussians} Gaussians in all, and i-vectors of {rank} values"
+        size = f"{len(streams)} background models with {gaussians} Gaussians in all, and i-vectors of {rank} values"
+        return f"a student network, {size}" if streams[-1].student else size

@@ -15,6 +15,7 @@ from gmmrec.runtime.batch import Batch
 from gmmrec.systems.examples import TrainingJob
 from gmmrec.systems.pooled.pools import plan_pools
 from gmmrec.systems.ubm.background import Background, Stream
+from gmmrec.systems.ubm.student import Student
 
 # Each stream, with its share of `mixtures` and its weight. Age shows most in how the spectrum and the pitch move.
 _STREAMS = (
@@ -27,6 +28,8 @@ _STREAMS = (
     (TrajectoryStream((24, 40), cepstra=6, frames=15, terms=4), 1 / 2, 0.4),
     (TrajectoryStream((0, 40), cepstra=1, frames=31, terms=8), 1 / 4, 0.4),
 )
+# Beside the student, the other streams add nothing on corpora left out, and would cost the time that it needs.
+_BESIDE_STUDENT, _STUDENT_SHARE, _STUDENT_WEIGHT = (0, 2, 3, 7), 1 / 4, 0.8
 _SAMPLED_UTTERANCES = 10_000
 _FRAMES_PER_GAUSSIAN = 1000  # With their pauses.
 _IVECTOR_POOLS, _IVECTOR_PASSES = 2400, 2
@@ -38,32 +41,40 @@ class _IvectorState:
     passes: int
 
 
-def train_background(job: TrainingJob) -> Background:
+def train_background(job: TrainingJob, student: Student | None = None) -> Background:
     train, mixtures, sdc = job.train, job.settings.mixtures, job.settings.sdc
-    plan = [*_STREAMS, *([(TrajectoryStream.of_shifted_deltas(sdc), 1 / 2, 0.7)] if sdc else [])]
+    plan: list[tuple[TrajectoryStream | Student, float, float]] = [
+        stream for number, stream in enumerate(_STREAMS) if not student or number in _BESIDE_STUDENT
+    ]
+    plan += [(TrajectoryStream.of_shifted_deltas(sdc), 1 / 2, 0.7)] if sdc else []
+    plan += [(student, _STUDENT_SHARE, _STUDENT_WEIGHT)] if student else []
     drawn = seeded("background").permutation(np.flatnonzero(train.used))[:_SAMPLED_UTTERANCES]
     step = max(STEP, train.store.inventory.frames[drawn].sum() // (_FRAMES_PER_GAUSSIAN * mixtures))
     sampled = train.subset(np.isin(np.arange(len(train.used)), drawn))
     samples = sampled.shards(0).compute(
-        partial(_sample, [trajectory for trajectory, _, _ in plan], int(step)), "trajectories"
+        partial(_sample, [features for features, _, _ in plan], int(step)), "trajectories"
     )
     streams = []
-    for number, (trajectory, share, weight) in enumerate(plan):
+    for number, (features, share, weight) in enumerate(plan):
         settings = MlSettings(max(1, int(mixtures * share)), job.settings.passes)
         steps = partial(train_ml, samples.derive(operator.itemgetter(number)), 1, settings)
         gmm = job.checkpoint.follow(f"background {number}", MlState, steps).hmms[0].gmm
         job.logger.info("background model %d of %d: %d Gaussians", number + 1, len(plan), gmm.size)
-        streams.append(Stream(trajectory, gmm, weight))
+        streams.append(
+            Stream(features, gmm, weight)
+            if isinstance(features, TrajectoryStream)
+            else Stream(None, gmm, weight, features)
+        )
     state = job.checkpoint.follow("i-vectors", _IvectorState, partial(_ivector_steps, job, streams[0]))
     return Background(tuple(streams), state.variability)
 
 
-def _sample(trajectories: list[TrajectoryStream], step: int, batch: Batch) -> list[Batch]:
+def _sample(streams: list[TrajectoryStream | Student], step: int, batch: Batch) -> list[Batch]:
     """For each stream, every `step`th frame of speech, as one span."""
     if not len(batch):
-        return [Batch.of([])] * len(trajectories)
+        return [Batch.of([])] * len(streams)
     contours = Contours.of(batch, step)
-    return [Batch.of([trajectory(contours).frames]) for trajectory in trajectories]
+    return [Batch.of([features(contours).frames]) for features in streams]
 
 
 def _stream_sums(stream: Stream, batch: Batch) -> np.ndarray:

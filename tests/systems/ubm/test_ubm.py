@@ -9,8 +9,8 @@ import soxr
 
 import gmmrec
 from gmmrec.audio.synthesis import SyntheticSpeaker
-from gmmrec.model.model import BUNDLED
 from gmmrec.runtime.storage import checkpoint
+from gmmrec.systems.names import BUNDLED
 from gmmrec.systems.pooled import training as backend_training
 from gmmrec.systems.ubm import training as ubm_training
 
