@@ -22,10 +22,9 @@ from gmmrec.model.provenance import Provenance
 from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
 from gmmrec.runtime.storage.records import from_tree, to_tree
 from gmmrec.systems.base import Recogniser
-from gmmrec.systems.names import BUNDLED_MODELS
+from gmmrec.systems.names import model_path
 
-FORMAT, FORMAT_VERSION = "gmmrec model", 1
-BUNDLED = Path(__file__).parent.parent / "bundled"
+FORMAT, FORMAT_VERSION = "gmmrec model", 2
 
 
 @dataclass(frozen=True)
@@ -138,7 +137,7 @@ class Model:
 
 
 def model_file(path: str | os.PathLike[str]) -> Path:
-    return BUNDLED / f"{path}.gmmrec" if path in BUNDLED_MODELS else Path(path)
+    return model_path(path)
 
 
 def load(path: str | os.PathLike[str] = "default") -> Model:

@@ -58,8 +58,9 @@ def test_sound_above_the_training_band_is_not_heard(model, samples):
     assert whistled.age == pytest.approx(plain.age, abs=0.3)
 
 
-def test_the_frozen_whisper_model_gives_its_answers(check_frozen):
-    check_frozen("encoder-v1", tolerance=0.05)  # Rounding to 8 bits magnifies the last digits of float32.
+@pytest.mark.parametrize("name", ["encoder-v1", "encoder-v2"])
+def test_the_frozen_whisper_model_gives_its_answers(check_frozen, name):
+    check_frozen(name, tolerance=0.05)  # Rounding to 8 bits magnifies the last digits of float32.
 
 
 def test_the_bundled_head_still_fits_the_vectors(shared):
