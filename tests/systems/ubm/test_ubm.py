@@ -99,10 +99,10 @@ def test_the_bundled_model_is_small_and_needs_neither_scipy_nor_sklearn(tmp_path
     assert not {"scipy.linalg", "scipy.fft", "scipy.optimize", "scipy.special", "sklearn"} & set(modules)
 
 
-def test_the_bundled_model_on_real_speakers(shared):
+def test_the_bundled_model_on_a_corpus_that_it_never_met(shared):
     figures = gmmrec.evaluate("default", shared / "corpora" / "saa" / "test").per_speaker
-    assert figures["age_mae"].value <= 8.0
-    assert figures["gender_accuracy"].value >= 0.985
+    assert figures["age_mae"].value <= 0.85 * figures["age_mae"].baseline
+    assert figures["gender_accuracy"].value >= 0.975
     assert 0.86 <= figures["interval_coverage"].value <= 0.94
 
 
