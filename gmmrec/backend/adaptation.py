@@ -12,7 +12,7 @@ import numpy as np
 
 from gmmrec.backend.age_head import CHILD_UNDER, AgeHead, ages_within
 from gmmrec.backend.age_likelihood import AgeLikelihood, covariates_of
-from gmmrec.backend.age_scale import age_histogram, normalised, to_warped, to_years
+from gmmrec.backend.age_scale import age_histogram, mean_fraction, normalised, to_warped, to_years
 from gmmrec.backend.class_head import ClassHead
 from gmmrec.backend.design import OFFSET, Design
 from gmmrec.backend.point_ages import PointAgeHead
@@ -38,6 +38,12 @@ def adaptation_design(vectors: np.ndarray, speakers: np.ndarray, seconds: np.nda
 def new_share(speakers: float | np.ndarray) -> np.ndarray:
     """How far an estimate moves towards what so many new speakers say."""
     return np.minimum(speakers / (speakers + _OLD_SPEAKERS), _MOST_NEW_SHARE)
+
+
+def adapt_age_fraction(old: float, targets: Targets) -> float:
+    """Ages such as 4.7 lie half a year above the completed years that a distribution is over."""
+    ranges = targets.by_speaker()[1].age_ranges
+    return round(float(old + new_share(len(ranges)) * (mean_fraction(ranges) - old)), 2)
 
 
 def present_classes(targets: Targets) -> np.ndarray:

@@ -22,7 +22,7 @@ from gmmrec.model.assumed_rate import REMEDY, has_assumed_rate
 from gmmrec.model.model import Model, checked_ages
 from gmmrec.runtime.options import Runtime
 from gmmrec.web.picture import draw_picture
-from gmmrec.web.timeline import MIXED, lanes, mixes_genders
+from gmmrec.web.timeline import lanes
 
 TIMELINE_FROM_SECONDS = 15
 _PLAYBACK_RATE = 16000
@@ -79,9 +79,7 @@ class Service:
             # As many lanes as there are cards. In a call, the number would not say on which channel they are.
             analysis["timeline"] = lanes(self._segmentation(upload, count if len(answers) == 1 else "auto"), False)
         elif seconds > timeline_from and self.model.task.groups:
-            found, by_gender = self._segmentation(upload), self.model.task.knows_gender
-            analysis["timeline"] = lanes(found, by_gender)
-            warnings += [MIXED] if by_gender and any(map(mixes_genders, found.channels.values())) else []
+            analysis["timeline"] = lanes(self._segmentation(upload), self.model.task.knows_gender)
         return analysis
 
     def as_wav(self, upload: Encoded) -> bytes:

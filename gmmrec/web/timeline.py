@@ -2,12 +2,8 @@
 
 from typing import Any
 
-from gmmrec.corpus.labels import GENDERS
 from gmmrec.inference.scoring import NO_SPEECH
 from gmmrec.inference.segmentation import Segment, Segmentation
-
-MIXED = "This recording seems to hold several voices, and the answer mixes them. The timeline tells them apart."
-_LEAST_SHARE, _LONG_TURN_SECONDS = 0.1, 8
 
 
 def lanes(found: Segmentation, by_gender: bool) -> list[dict[str, Any]]:
@@ -32,10 +28,3 @@ def lanes(found: Segmentation, by_gender: bool) -> list[dict[str, Any]]:
 
 def _turn(segment: Segment) -> dict[str, float]:
     return {"start": segment.start, "end": segment.end}
-
-
-def mixes_genders(found: Segmentation) -> bool:
-    """A few seconds under the other gender are more likely a slip than a second speaker."""
-    totals = [found.totals[gender] for gender in GENDERS]
-    long_turns = {each.label for each in found if each.end - each.start > _LONG_TURN_SECONDS}
-    return min(totals) > _LEAST_SHARE * sum(totals) or long_turns >= set(GENDERS)

@@ -70,6 +70,12 @@ def test_ages_and_intervals_follow_new_speakers(parent, own, voices, tmp_path):
     assert figure(adapted, test, "interval_coverage") > 0.75
 
 
+def test_ages_with_fractions_move_the_answers_past_the_birthday(parent, own):
+    shift = {"change": in_noise, "older": 0.5} if parent.recogniser.tag == "gmm" else {"older": 15.5}
+    # Format 1 regresses the labels themselves. The others go 26 / (26 + 15) of the way to a half.
+    assert parent.adapt(relabelled(own, **shift)).age_fraction == (0 if parent.age_intervals else 0.32)
+
+
 def test_a_gender_that_the_data_lacks_is_not_forgotten(parent, own, voices):
     adapted = parent.adapt(relabelled(own, older=15, keep=lambda gender, age: gender == "f"))
     men = relabelled(voices / "test", keep=lambda gender, age: gender == "m")

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from gmmrec.backend.adaptation import new_share, present_classes, room_for_absent
+from gmmrec.backend.adaptation import adapt_age_fraction, new_share, present_classes, room_for_absent
 from gmmrec.backend.logistic import fit_logit_weights
 from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.backend.weights import speaker_weights
@@ -58,6 +58,7 @@ class MixtureLearner:
             own = GroupAges.fit(parent.task, targets, None).histograms
             histograms = ages.histograms + new_share(counts)[:, None] * (own - ages.histograms)
             ages = GroupAges(_recalibrated(ages.calibration, shifted, present, equal=False), histograms)
+            parent = replace(parent, age_fraction=adapt_age_fraction(parent.age_fraction, targets))
         calibration = replace(parent.calibration, gain=fitted.gain)
         return replace(parent, recogniser=recogniser, calibration=calibration, group_ages=ages)
 

@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from gmmrec.backend.adaptation import (
+    adapt_age_fraction,
     adapt_ages,
     adapt_classes,
     adapt_point_ages,
@@ -80,6 +81,7 @@ class BackendLearner:
         model, backend = self._parent, _recogniser(self._parent).backend
         if ridge and backend.ages:
             head, distribution = adapt_ages(backend.ages, self._design, self._targets, used, ridge)
+            model = replace(model, age_fraction=adapt_age_fraction(model.age_fraction, self._targets[used]))
             return _with_heads(model, ages=head), age_cues(quantiles(distribution)[:, 1])
         if ridge and backend.point_ages and model.age_intervals:
             points, ages = adapt_point_ages(backend.point_ages, self._design, self._targets, used, ridge)
