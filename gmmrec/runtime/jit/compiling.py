@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import logging
 import pickle
 import re
 import sys
@@ -47,13 +48,21 @@ class _KernelCache(FunctionCache):
         # Numba would first import its whole compiler, and SciPy with it. Loading needs only the runtime.
         rtsys.initialize(context)
         try:
-            return self._load_overload(signature, context)
+            compiled = self._load_overload(signature, context)
         except (OSError, EOFError, pickle.UnpicklingError):
-            return None
+            compiled = None
+        if compiled is None:
+            _announce()
+        return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             super().save_overload(signature, compiled)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("compiling for this processor, which takes some seconds and happens once")
 
 
 @cache

@@ -1,0 +1,21 @@
+import subprocess
+import sys
+
+PROGRAM = """
+import logging
+from gmmrec.runtime.jit.compiling import kernel
+
+logging.basicConfig(level=logging.INFO)
+
+@kernel
+def double(x):
+    return 2 * x
+
+print(double(2), double(2.5))
+"""
+
+
+def test_the_first_run_says_once_that_it_compiles_and_the_second_is_silent(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    runs = [subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True) for _ in range(2)]
+    assert [(run.stdout, run.stderr.count("compiling for")) for run in runs] == [("4 5.0\n", 1), ("4 5.0\n", 0)]
