@@ -73,7 +73,7 @@ class Stream:
         before = self._fed // self._rate
         for _ in self._seconds(samples):
             pass
-        return next(join_channels(self._listener.so_far())) if self._fed // self._rate > before else None
+        return next(join_channels(self._so_far())) if self._fed // self._rate > before else None
 
     def finish(self) -> Prediction:
         """The answer that `predict` gives for all that was fed. Nothing can be fed after it."""
@@ -81,7 +81,7 @@ class Stream:
 
     def lines(self, samples: Any) -> Iterator[list[Prediction]]:
         """As `feed`, but what the command prints: for every second completed, an answer or one for each channel."""
-        return (self._listener.so_far() for _ in self._seconds(samples))
+        return (self._so_far() for _ in self._seconds(samples))
 
     def last_lines(self) -> list[Prediction]:
         """As `finish`, but what the command prints."""
@@ -89,6 +89,9 @@ class Stream:
             self._listener.add(self._resampler.resample_chunk(np.empty((0, self._channels), np.float32), last=True))
         self._finished = True
         return self._listener.whole()
+
+    def _so_far(self) -> list[Prediction]:
+        return self._listener.so_far(self._fed / self._rate)
 
     def _seconds(self, samples: Any) -> Iterator[None]:
         """Adds the samples, and pauses at the end of each second of the stream."""
@@ -123,4 +126,4 @@ def _warm_up(asked: Listening, channels: int) -> None:
     asked.model.recogniser.front_end.prepare(asked.runtime)
     voices = [SyntheticSpeaker(gender, 30, seeded("warm-up")).speak(4, rate) for gender in "fm"]
     listener.add(np.tile(np.concatenate(voices)[:, None], channels))
-    listener.so_far()
+    listener.so_far(0)

@@ -69,7 +69,7 @@ class Roster:
         self._entries.append(heard)
         if len(self._entries) > _MOST_ENTRIES:
             labels = merge(load_plda(), _sums(self._entries), SPEAKERS.threshold, most=MOST_SPEAKERS)
-            self._entries, self._owners = _grouped(self._entries, labels), labels[self._owners]
+            self._entries, self._owners = grouped(self._entries, labels), labels[self._owners]
 
     def people(self, criterion: Criterion, count: int | None = None) -> tuple[list[Heard], np.ndarray]:
         """The people, and each cluster's person."""
@@ -83,12 +83,12 @@ def people_among(
     if len(entries) < 2:
         return entries, np.zeros(len(entries), np.int64)
     labels = criterion.people(_sums(entries), count)
-    return _grouped(entries, labels), labels
+    return grouped(entries, labels), labels
 
 
 def _sums(entries: list[Heard]) -> np.ndarray:
     return np.array([entry.sums for entry in entries])
 
 
-def _grouped(entries: list[Heard], labels: np.ndarray) -> list[Heard]:
+def grouped(entries: list[Heard], labels: np.ndarray) -> list[Heard]:
     return [added([entries[at] for at in np.flatnonzero(labels == label)]) for label in range(labels.max() + 1)]

@@ -130,8 +130,8 @@ class Listener:
             thread.shutdown(wait=False)
             self._in_piece -= cutting.PIECE_SECONDS * self._rate
 
-    def so_far(self) -> list[Prediction]:
-        seconds = self._heard / self._rate
+    def so_far(self, seconds: float) -> list[Prediction]:
+        """`seconds` have arrived, though a resampler may still hold the last of them."""
         return [replace(each, seconds=round(seconds, 2)) for each in self._answers(self._quick, self._block)]
 
     def whole(self) -> list[Prediction]:

@@ -118,3 +118,19 @@ def test_praat_reads_the_textgrid(tmp_path):
     grid = parselmouth.read(str(tmp_path / "a.TextGrid"))
     questions = "start time", "end time", "label"
     assert [parselmouth.praat.call(grid, f"Get {what} of interval", 1, 2) for what in questions] == [1.5, 4, 'é "b"']
+
+
+def test_a_class_may_change_within_one_person():
+    """Speaker vectors ignore the microphone, so these turns are one cluster."""
+    microphones = {"dull": [1, 0.4], "bright": [1, -0.4]}
+
+    def said(person, microphone, seconds):
+        samples = SyntheticSpeaker("f", 30, np.random.default_rng(person)).speak(seconds)
+        return np.convolve(samples, microphones[microphone]) / 2
+
+    audio = [said(person, microphone, 3) for person in range(8) for microphone in microphones]
+    speakers = [f"s{number // 2}" for number in range(16)]
+    model = gmmrec.train(audio, [*microphones] * 8, speakers=speakers, rate=8000, mixtures=2, mmi=0)
+    script = [("dull", 6), ("no_speech", 1), ("bright", 4), ("no_speech", 1), ("dull", 4)]
+    turns = [said(9, *turn) if turn[0] in microphones else perform([turn]) / 10 for turn in script]
+    assert_follows(segment(np.concatenate(turns), model, rate=8000), script)

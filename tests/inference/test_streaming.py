@@ -43,7 +43,7 @@ def test_it_answers_every_second_and_ends_as_predict_does(gender_model, rate, si
     samples = (soxr.resample(speech("f", 4.5), 8000, rate) * 32767).astype(np.int16)
     stream = gmmrec.Stream(gender_model, rate=rate)
     answers = fed(stream, samples, size)
-    assert [answer.seconds for answer in answers] == pytest.approx([1, 2, 3, 4], abs=0.15)
+    assert [answer.seconds for answer in answers] == [round(-(-n * rate // size) * size / rate, 2) for n in range(1, 5)]
     assert answers[-1].gender == "f"
     assert_same(stream.finish(), gmmrec.predict(samples, gender_model, rate=rate))
     with pytest.raises(gmmrec.UsageError, match="finished"):
