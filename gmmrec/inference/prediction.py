@@ -10,7 +10,6 @@ import numpy as np
 from gmmrec.corpus.identity.speakers import person_names
 from gmmrec.corpus.labels import GENDERS
 from gmmrec.corpus.utterance import Utterance, side_mark
-from gmmrec.features.speakers.people import Check
 from gmmrec.inference.scoring import ERROR, NO_SPEECH, OK, SEVERAL_SPEAKERS, EvidencePooler, Scored, score
 from gmmrec.model.model import Estimates, Model
 from gmmrec.runtime.options import Runtime
@@ -60,17 +59,20 @@ def predict_utterances(
     if per_speaker:
         numbers = {speaker: number for number, speaker in enumerate(dict.fromkeys(owners))}
         names = list(numbers)
-        pooler = EvidencePooler(model.recogniser, np.array([numbers[name] for name in owners], int), answered_only=True)
-    # An utterance that is pooled with others is taken to be its listed speaker's.
-    check: Check = "split" if len(names) == len(utterances) else "count"
+        pools = np.array([numbers[name] for name in owners], int)
+        pooler, is_alone = EvidencePooler(model.recogniser, pools, answered_only=True), np.bincount(pools)[pools] == 1
     ready: dict[int, Prediction] = {}
     delivered = 0
-    for scored, evidence in score(model.recogniser, utterances, runtime, None if one_speaker else check):
+    for scored, evidence in score(model.recogniser, utterances, runtime, None if one_speaker else "split"):
         if pooler:
             scored.inventory.log_failures([utterances[row].id for row in scored.numbers])
-            for row in scored.numbers[list(scored.several)] if check == "count" else ():
+            several = {scored.numbers[place]: people for place, people in scored.several.items()}
+            # An utterance that is pooled with others is taken to be its listed speaker's.
+            for row in (row for row in several if not is_alone[row]):
                 logger.warning("%s seems to hold several people, and is pooled as one", utterances[row].id)
-            scored = scored if check == "split" else pooler.add(scored, evidence)
+            scored = pooler.add(scored, evidence)
+            places = {pool: place for place, pool in enumerate(scored.numbers)}
+            scored.several.update((places[pools[row]], people) for row, people in several.items() if is_alone[row])
         ready.update(zip(scored.numbers.tolist(), answers_of(model, scored, names, at_least), strict=True))
         while delivered in ready:
             answer = ready.pop(delivered)

@@ -84,6 +84,15 @@ def test_predict_answers_for_each_person_and_not_for_the_whole(dialogue, gender_
     assert gmmrec.predict(dialogue, gender_model, one_speaker=True).status == "ok"
 
 
+def test_per_speaker_splits_a_lone_recording_whatever_else_is_pooled(gender_model, caplog):
+    alone, talk = perform(("f", 3)), perform(("m", 6), ("f", 6))
+    given = gmmrec.read_recordings([alone, talk, alone, talk[:-80]], rate=8000, speakers=list("abaa"))
+    pooled, lone = gmmrec.predict(given, gender_model, per_speaker=True)
+    assert (pooled.status, lone.status) == ("ok", "several_speakers")
+    assert [each.gender for each in lone.speakers] == ["m", "f"]
+    assert caplog.text.count("pooled as one") == 1
+
+
 def test_two_people_in_different_pieces_are_noticed(gender_model, monkeypatch):
     monkeypatch.setattr(cutting, "PIECE_SECONDS", 10)
     monkeypatch.setattr(cutting, "SHORTEST_LAST_PIECE_SECONDS", 1)
