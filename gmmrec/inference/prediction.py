@@ -116,7 +116,7 @@ def answers_of(model: Model, scored: Scored, names: list[str], at_least: Sequenc
             yield Prediction(name, OK, speech_seconds=None if np.isnan(speech) else round(speech, 2), **fields)
         elif status == SEVERAL_SPEAKERS and (people := scored.several[place]):
             ids = [speaker_name(number + 1) for number in people.numbers.tolist()]
-            message = f"{len(ids)} people speak in it, and each has an answer of their own"
+            message = f"at least {len(ids)} people speak in it, and each one found has an answer"
             answers = list(answers_of(model, people, ids, at_least))
             yield Prediction(name, status, message, speech_seconds=round(speech, 2), speakers=answers)
         elif status == ERROR:

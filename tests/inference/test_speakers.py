@@ -80,6 +80,7 @@ def test_every_format_carries_the_persons(dialogue, gender_model, cli, tmp_path)
 def test_predict_answers_for_each_person_and_not_for_the_whole(dialogue, gender_model, pieces):
     for answer in gmmrec.predict(dialogue, gender_model), gmmrec.predict(dialogue, gender_model, per_speaker=True):
         assert (answer.status, answer.gender, answer.label) == ("several_speakers", None, None)
+        assert answer.message.startswith("at least 2 people")
         assert [(each.status, each.gender) for each in answer.speakers] == [("ok", "m"), ("ok", "f")]
     assert gmmrec.predict(dialogue, gender_model, one_speaker=True).status == "ok"
 
