@@ -41,6 +41,7 @@ answers["gmmrec"] = [json.loads(line).get("label") for line in scored.output.spl
 extract = [*GMMREC, "features", given.train, given.test, "--to", "kaldi", "-o", given.work / "features", "--force"]
 our_features = median_run(extract, 5).seconds
 one_thread = sum(median_run([*step, "--no-cache", "--jobs", 1]).seconds for step in steps)
+run([*GMMREC, "train", given.test, "--task", "gender", "--mmi", 1, "-o", model, "--no-cache"])  # Compiles MMI's kernel.
 tasks = [
     run([*GMMREC, "train", given.train, "--task", task, "-o", model, "--no-cache"])
     for task in ("gender", "age25", "age5")
