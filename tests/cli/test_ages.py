@@ -30,7 +30,9 @@ def test_each_side_of_a_call_has_its_own_and_silence_has_none(voices, age_model)
     sides = [soundfile.read(voices / f"dev/audio/dev00{side}-1.wav")[0] for side in (0, 5)]
     call = np.column_stack([np.r_[sides[0], 0 * sides[1]], np.r_[0 * sides[0], sides[1]]])
     young, old = gmmrec.predict(call, age_model, rate=8000, at_least=50).speakers
-    assert young.at_least["50"] < old.at_least["50"]
+    alone = [gmmrec.predict(side, age_model, rate=8000, at_least=50) for side in sides]
+    assert [young.label, old.label] == [each.label for each in alone]  # The other side's turn is silence to each.
+    assert young.at_least["50"] < 0.5 < old.at_least["50"]
     assert "at_least" not in gmmrec.predict(np.zeros(8000), age_model, rate=8000, at_least=50).as_json()
 
 

@@ -12,7 +12,7 @@ def test_a_model_is_json_and_plain_arrays_and_holds_no_speaker_id(gender_model):
     with np.load(gender_model, allow_pickle=False) as archive:
         header = json.loads(archive["header.json"])
         assert all(archive[name].dtype.kind in "fiu" for name in archive if name != "header.json")
-    assert (header["format"], header["version"]) == ("gmmrec model", 1)
+    assert (header["format"], header["version"]) == ("gmmrec model", 2)
     assert b"train001" not in gender_model.read_bytes()
 
 
@@ -45,7 +45,7 @@ def edited(source, target, change):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda tree: tree.update(version=2), "a newer gmmrec wrote this model"),
+        (lambda tree: tree.update(version=3), "a newer gmmrec wrote this model"),
         (lambda tree: tree.update(format="other"), "not a gmmrec model"),
         (lambda tree: tree["model"].pop("task"), "damaged"),
         (lambda tree: tree["model"]["recogniser"]["log_priors"].fill(np.nan), "NaN"),

@@ -14,6 +14,7 @@ from gmmrec.features.voice.analysis import Voice
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 
 _PAUSE_KEPT = 40  # Frames on either side of a person's speech that go with it.
+_OTHERS_TURN = 150  # Frames. A longer pause is cut out of a channel.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,17 @@ def parts_of(signal: Signal, cells: Cells, labels: np.ndarray) -> list[Part]:
     ends = np.minimum(cells.ends + _PAUSE_KEPT, np.r_[halfway, len(signal.voice.speech)])
     spans, labels = join_spans(np.column_stack([starts, ends]), labels, 0)
     return [Part(_joined(signal, spans[labels == label]), row[None]) for label, row in enumerate(sums)]
+
+
+def own_turns(signal: Signal) -> Signal:
+    """One side of a call, without the long silences in which the other side speaks."""
+    spoken, count = np.flatnonzero(signal.voice.speech), len(signal.voice.speech)
+    edges = np.r_[-1, spoken, count]
+    pauses = np.flatnonzero(np.diff(edges) > _OTHERS_TURN)
+    if not len(spoken) or not len(pauses):
+        return signal
+    starts, ends = np.r_[0, edges[pauses + 1]], np.r_[edges[pauses] + 1, count]
+    return _joined(signal, np.column_stack([starts, ends])[starts < ends])
 
 
 def _joined(signal: Signal, spans: np.ndarray) -> Signal:

@@ -39,9 +39,9 @@ def test_every_task_trains_and_beats_ignoring_the_audio(cli, voices, tmp_path, t
 
 
 def test_cached_vectors_are_not_computed_again(model, voices, monkeypatch):
-    first = gmmrec.predict(voices / "dev", model)
+    first = gmmrec.predict(voices / "dev", model, cache=True)
     monkeypatch.delattr(EncoderFrontEnd, "pool")
-    assert gmmrec.predict(voices / "dev", model) == first
+    assert gmmrec.predict(voices / "dev", model, cache=True) == first
 
 
 def test_sound_without_speech_gets_no_estimate(model):
