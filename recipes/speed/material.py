@@ -50,7 +50,7 @@ def as_wav_files(data: Path, target: Path) -> Path:
 
 
 def repeated(data: Path, times: int, target: Path) -> Path:
-    """Each file `times` over, under new names and as new speakers. The copies are links, so they take no room."""
+    """Each file `times` over, under new names. The copies are links, so they take no room."""
     if not (target / "wav.scp").exists():
         (target / "audio").mkdir(parents=True, exist_ok=True)
         utterances, rows = read_data([data]), []
@@ -59,7 +59,7 @@ def repeated(data: Path, times: int, target: Path) -> Path:
                 link = (target / "audio" / f"{len(rows)}.wav").absolute()
                 link.unlink(missing_ok=True)
                 link.symlink_to(str(utterance.audio))
-                rows.append((f"{copy}-{utterance.id}", f"{copy}-{utterance.speaker}", utterance, link))
+                rows.append((f"{copy}-{utterance.id}", utterance.speaker, utterance, link))
         _write_lists(target, rows)
     return target
 
