@@ -20,7 +20,7 @@ from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.utterance import side_mark
 from gmmrec.features.channels.selection import select_sides
 from gmmrec.features.extractor import Signal
-from gmmrec.features.speakers.people import SEVERAL, check_speakers
+from gmmrec.features.speakers.people import SEVERAL, check_speakers, for_scoring
 from gmmrec.inference.prediction import Prediction, answers_of
 from gmmrec.inference.roster import Heard, Roster, added, hear, people_among
 from gmmrec.inference.scoring import score_people
@@ -73,7 +73,8 @@ class _Tally:
         self._is_call |= len(sides) > 1
         for side in sides:
             signal = Signal(Reader(rate, partial(logger.warning, "%s"), needs_wide_band=False).samples(side), rate)
-            parts = hear(recogniser, check_speakers(signal, None if asked.one_speaker else "split"), asked.runtime)
+            people = check_speakers(signal, None if asked.one_speaker else "split")
+            parts = hear(recogniser, for_scoring(people, side, recogniser.front_end), asked.runtime)
             channel = side.channel or int(samples.var(axis=0).argmax()) + 1
             for heard in parts:
                 self._totals[channel] = added([self._totals.get(channel, _NOTHING), heard._replace(sums=_NOTHING.sums)])

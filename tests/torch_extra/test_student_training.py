@@ -7,8 +7,8 @@ from gmmrec.systems.ubm.student import INPUTS, STRIDE
 
 
 @pytest.fixture
-def distil(needs, request, monkeypatch):
-    needs("torch")
+def distil(request, monkeypatch):
+    pytest.importorskip("torch", reason="needs the torch extra")
     monkeypatch.syspath_prepend(request.config.rootpath / "recipes/bundled")
     return importlib.import_module("distil")
 

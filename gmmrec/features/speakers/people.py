@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gmmrec.features.extractor import Signal
+from gmmrec.audio.sources import Source
+from gmmrec.features.extractor import Extractor, Signal
 from gmmrec.features.speakers.cells import Cells, cells_of, join_spans, load_network
 from gmmrec.features.speakers.clustering import bisect, cluster, merge, totals
 from gmmrec.features.speakers.inputs import speaker_inputs
@@ -91,8 +92,14 @@ def parts_of(signal: Signal, cells: Cells, labels: np.ndarray) -> list[Part]:
     return [Part(_joined(signal, spans[labels == label]), row[None]) for label, row in enumerate(sums)]
 
 
-def own_turns(signal: Signal) -> Signal:
-    """One side of a call, without the long silences in which the other side speaks."""
+def for_scoring(parts: list[Part], source: Source | None, front_end: Extractor) -> list[Part]:
+    """One channel's parts lose their long silences, or a front end that keeps pauses would mostly score those."""
+    if front_end.uses_voice or not (source and source.channel):
+        return parts
+    return [part._replace(signal=_own_turns(part.signal)) for part in parts]
+
+
+def _own_turns(signal: Signal) -> Signal:
     spoken, count = np.flatnonzero(signal.voice.speech), len(signal.voice.speech)
     edges = np.r_[-1, spoken, count]
     pauses = np.flatnonzero(np.diff(edges) > _OTHERS_TURN)

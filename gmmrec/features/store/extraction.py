@@ -17,7 +17,7 @@ from gmmrec.audio.sources import Command, Recording, Source, digest
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError
 from gmmrec.features.extractor import Extractor, Signal
-from gmmrec.features.speakers.people import Check, Part, check_speakers, own_turns
+from gmmrec.features.speakers.people import Check, Part, check_speakers, for_scoring
 from gmmrec.features.speech_gate import Cue, cue_seconds
 from gmmrec.features.store.cache import FeatureCache
 from gmmrec.runtime.batch import Batch
@@ -203,13 +203,8 @@ class Extraction:
             ready = len(matrices)
             if isinstance(piece, Signal):
                 parts = check_speakers(piece, self.speakers)
-                # A front end that keeps its pauses would be scored mostly on the other side's turns.
-                if (
-                    self.detect_speech
-                    and not self.extractor.uses_voice
-                    and getattr(utterances[place].audio, "channel", None)
-                ):
-                    parts = [part._replace(signal=own_turns(part.signal)) for part in parts]
+                if self.detect_speech:
+                    parts = for_scoring(parts, utterances[place].audio, self.extractor)
                 notes.rows.extend([place] * len(parts))
                 notes.seconds.extend([len(piece.samples) / piece.rate] + [0.0] * (len(parts) - 1))
                 waiting += parts
