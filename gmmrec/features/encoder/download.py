@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.utils import build_hf_headers, get_session, hf_raise_for_status
 from tqdm import tqdm
 
 from gmmrec.features.encoder.tensors import Span
 from gmmrec.runtime.progress import bars_are_shown
 
+_LONGEST_TIMEOUT = 86400  # Seconds.
 _ATTEMPTS = 3  # In a row, with no byte gained.
 
 
@@ -22,10 +23,21 @@ class DiskError(Exception):
     """Tells a fault of the disk from one of the network, which may be an OSError as well."""
 
 
+def fetch_small(repository: str, file: str, revision: str | None) -> Path:
+    """A whole file, through the hub's own cache."""
+    # The hub's client takes this timeout from the environment alone, and its HTTP library fails on one of over 24 days.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
+    return Path(hf_hub_download(repository, file, revision=revision))
+
+
+def _timeout() -> float:
+    return min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT)
+
+
 class RemoteFile:
     def __init__(self, repository: str, file: str, commit: str) -> None:
         self._url = hf_hub_url(repository, file, revision=commit)
-        facts = get_hf_file_metadata(self._url)
+        facts = get_hf_file_metadata(self._url, timeout=_timeout())
         self.size, self._tag = facts.size or 0, facts.etag or ""
 
     @property
@@ -84,7 +96,7 @@ class RemoteFile:
         first, last = span
         headers = build_hf_headers() | {"Range": f"bytes={first}-{last - 1}", "Accept-Encoding": "identity"}
         with get_session().stream(
-            "GET", self._url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
+            "GET", self._url, headers=headers, timeout=_timeout()
         ) as reply:
             hf_raise_for_status(reply)
             if first and not reply.headers.get("Content-Range", "").startswith(f"bytes {first}-"):

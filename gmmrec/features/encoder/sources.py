@@ -87,13 +87,13 @@ class Source:
         # First what needs neither the network nor the hub's client, which is slow to import.
         if self.revision and re.fullmatch(r"[0-9a-f]{40}", self.revision) and (kept := self._kept()):
             return kept
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import try_to_load_from_cache
+
+        from gmmrec.features.encoder.download import fetch_small
 
         with self._explaining():
             cached = try_to_load_from_cache(self.name, CONFIG, revision=self.revision)
-            config = Path(
-                cached if isinstance(cached, str) else hf_hub_download(self.name, CONFIG, revision=self.revision)
-            )
+            config = Path(cached) if isinstance(cached, str) else fetch_small(self.name, CONFIG, self.revision)
         source = replace(self, revision=config.parent.name)
         network = read_network(config)  # Another kind of model, or a layer that it lacks, is refused before a download.
         self.layers_of(network)

@@ -262,3 +262,10 @@ def test_offline_the_message_says_what_to_fetch(hub, pinned, answers, constants,
 def test_a_wrong_name_is_refused(hub, name, message):
     with pytest.raises(ModelError, match=message):
         EncoderFrontEnd(name).pinned()
+
+
+def test_a_timeout_that_means_for_ever_does_no_harm(hub, pinned, answers, constants, monkeypatch):
+    for name in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        monkeypatch.setattr(constants, name, 2_000_000_000)
+    answers(pinned)
+    assert hub.requests
