@@ -35,7 +35,7 @@ def evaluate(
     channel: Channel = None,
     use_feats: bool = False,
     **options: Unpack[RuntimeOptions],
-) -> "Evaluation":
+) -> Evaluation:
     from gmmrec.audio.noise import AddedNoise
     from gmmrec.evaluation.decisions import checked_rates
     from gmmrec.evaluation.groups import resolve_labels
@@ -57,8 +57,8 @@ def evaluate(
 
 @public
 def noise_sweep(
-    first: "Evaluation", levels: Iterable[float] = (20, 10, 5, 0), **options: Unpack[RuntimeOptions]
-) -> list["Evaluation"]:
+    first: Evaluation, levels: Iterable[float] = (20, 10, 5, 0), **options: Unpack[RuntimeOptions]
+) -> list[Evaluation]:
     """`first`, then its readable utterances again: clean, and in white noise at each of the `levels`, in dB.
 
     `write_report` draws the list as a curve. Ready-made features take no noise, so they give `first` alone.

@@ -34,7 +34,7 @@ class Model(stored.Model):
         return iter_predict(inputs, self, **options)
 
     @method_for(evaluation.evaluate)
-    def evaluate(self, data: Any, *arguments: Any, **options: Any) -> "Evaluation":
+    def evaluate(self, data: Any, *arguments: Any, **options: Any) -> Evaluation:
         """`gmmrec.evaluate` with this model: how well it labels new speakers, beside the baseline."""
         return evaluate(self, data, *arguments, **options)
 
@@ -44,7 +44,7 @@ class Model(stored.Model):
         return segment(audio, self, **options)
 
     @method_for(adaptation.adapt)
-    def adapt(self, data: Any, *arguments: Any, **options: Any) -> "Model":
+    def adapt(self, data: Any, *arguments: Any, **options: Any) -> Model:
         """`gmmrec.adapt` with this model: a new one, moved towards these labelled speakers."""
         return adapt(self, data, *arguments, **options)
 
@@ -64,7 +64,7 @@ def load(path: PathLike = "default") -> Model:
 
 
 @arguments_of(evaluation.evaluate)
-def evaluate(model: stored.Model | PathLike, data: Any, *arguments: Any, **options: Any) -> "Evaluation":
+def evaluate(model: stored.Model | PathLike, data: Any, *arguments: Any, **options: Any) -> Evaluation:
     """Score data directories, utterances or a DataFrame, or a list of recordings with their `labels`.
 
     `speakers` and `rate` are as in `train`. `snr` adds white noise at that many dB.

@@ -149,7 +149,7 @@ def capture(stream: IO[bytes], name: str) -> Encoded | Spooled:
 def file_identity(path: str, *details: object) -> object:
     try:
         status = os.stat(path)  # noqa: PTH116 - pathlib would cost more than the call
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     # The change time catches a file that was rewritten and then given its old modification time.
     return path, status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, *details

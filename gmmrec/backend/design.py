@@ -43,7 +43,7 @@ class Design:
         speakers: np.ndarray,
         corpora: np.ndarray,
         seconds: np.ndarray,
-    ) -> "Design":
+    ) -> Design:
         pieces = [*training, *others]
         places = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, pieces)]))]
         kernel = np.empty((len(speakers), sum(map(len, training))), np.float32)

@@ -17,7 +17,7 @@ class Scores:
     age_distribution: np.ndarray | None = None  # (N, years) from any later one
 
     @classmethod
-    def join(cls, parts: "list[Scores]") -> "Scores":
+    def join(cls, parts: list[Scores]) -> Scores:
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         classes, seconds, *others = columns
         ages, distribution = (None if column[0] is None else np.concatenate(column) for column in others)

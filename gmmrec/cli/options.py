@@ -67,7 +67,7 @@ class TakingAudio(click.Command):
         return super().parse_args(context, args)
 
 
-def load_for(model: str, age_prior: str | None) -> "Model":
+def load_for(model: str, age_prior: str | None) -> Model:
     """The model, for the population that --age-prior describes."""
     from gmmrec.model.model import load
 

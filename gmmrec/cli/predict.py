@@ -83,7 +83,7 @@ def command(
     else:
         answers = iter_predict(inputs, loaded, per_speaker=per_speaker, use_feats=use_feats, **options)
 
-    def predictions() -> Iterator["Prediction"]:
+    def predictions() -> Iterator[Prediction]:
         for prediction in answers:
             if prediction.status == "error":
                 failed.append(prediction)
@@ -101,18 +101,18 @@ def command(
         raise click.ClickException(f"{len(failed)} of the inputs could not be read, the first being {failed[0].id!r}")
 
 
-def _jsonl(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _jsonl(task: Task, ages: list[str], predictions: Iterable[Prediction]) -> Iterator[str]:
     return (json.dumps(prediction.as_json()) for prediction in predictions)
 
 
-def _with_speakers(predictions: Iterable["Prediction"]) -> Iterator["Prediction"]:
+def _with_speakers(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
     """A table has no room for a list, so each person has a row after their recording's."""
     for whole in predictions:
         yield whole
         yield from (replace(each, id=f"{whole.id}-{each.id}", seconds=whole.seconds) for each in whole.speakers or ())
 
 
-def _csv(task: "Task", ages: list[str], predictions: Iterable["Prediction"], timed: bool) -> Iterator[str]:
+def _csv(task: Task, ages: list[str], predictions: Iterable[Prediction], timed: bool) -> Iterator[str]:
     labels = [] if task.years else task.labels
     names = ["id", "status"] + ["label"] * bool(labels) + ["gender", "gender_probability"] * task.knows_gender
     names += ["age", "age_low", "age_high"] * task.knows_age + ["speech_seconds", "message"] + ["seconds"] * timed
@@ -122,7 +122,7 @@ def _csv(task: "Task", ages: list[str], predictions: Iterable["Prediction"], tim
         yield csv_line([getattr(prediction, name) for name in names] + shares)
 
 
-def _cells(p: "Prediction") -> dict[str, str]:
+def _cells(p: Prediction) -> dict[str, str]:
     row = {"id": p.id}
     if p.label and p.probabilities and p.label != p.gender:
         row["label"] = f"{p.label} ({_percent(p.probabilities[p.label])})"
@@ -136,14 +136,14 @@ def _cells(p: "Prediction") -> dict[str, str]:
     return row | ({"no answer": f"{p.status}: {p.message}"} if p.message else {})
 
 
-def _live_table(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _live_table(task: Task, ages: list[str], predictions: Iterable[Prediction]) -> Iterator[str]:
     """Later lines are not known yet, so each names its own values."""
     for each in _with_speakers(predictions):
         cells = [f"{name}: {text}" for name, text in _cells(each).items() if name != "id"]
         yield printable("  ".join(["whole" if each.seconds is None else f"{each.seconds:3.0f} s", each.id, *cells]))
 
 
-def _table(task: "Task", ages: list[str], predictions: Iterable["Prediction"]) -> Iterator[str]:
+def _table(task: Task, ages: list[str], predictions: Iterable[Prediction]) -> Iterator[str]:
     rows = list(map(_cells, _with_speakers(predictions)))
     names = ("id", "label", "gender", "age (90 % interval)", *(f"at least {years}" for years in ages))
     header = [name for name in (*names, "speech", "no answer") if any(name in row for row in rows)]

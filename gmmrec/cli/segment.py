@@ -64,7 +64,7 @@ def command(
         logger.info("%s", _totals_table(found))
 
 
-def _totals(found: "Segmentation") -> list[dict[str, Any]]:
+def _totals(found: Segmentation) -> list[dict[str, Any]]:
     """Each label's or person's seconds, and its share of all the speech. A call has them for each channel."""
     spoken, records = sum([*found.totals.values()][:-1]) or 1, []
     for channel, part in found.channels.items():
@@ -84,7 +84,7 @@ def _channel(channel: int | None) -> dict[str, Any]:
     return {"channel": channel} if channel else {}
 
 
-def _totals_table(found: "Segmentation") -> str:
+def _totals_table(found: Segmentation) -> str:
     rows = [
         _channel(total.get("channel"))
         | ({"speaker": total.get("speaker")} if found.speakers else {})
@@ -97,7 +97,7 @@ def _totals_table(found: "Segmentation") -> str:
     return plain_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
-def _segments_table(found: "Segmentation") -> str:
+def _segments_table(found: Segmentation) -> str:
     rows = [
         _channel(each.channel)
         | {"start": _clock(each.start), "end": _clock(each.end), "label": each.label}

@@ -38,15 +38,15 @@ class Targets:
         """Whether the age is a number, not a range."""
         return self.age_ranges[:, 0] == self.age_ranges[:, 1]
 
-    def __getitem__(self, rows: np.ndarray) -> "Targets":
+    def __getitem__(self, rows: np.ndarray) -> Targets:
         return Targets(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @classmethod
-    def join(cls, parts: "Sequence[Targets]") -> "Targets":
+    def join(cls, parts: Sequence[Targets]) -> Targets:
         """Speakers keep their numbers."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def by_speaker(self) -> tuple[np.ndarray, "Targets"]:
+    def by_speaker(self) -> tuple[np.ndarray, Targets]:
         """Each utterance's pool, and the pools' targets. A speaker whose label varies has one pool per label."""
         keys = np.column_stack([self.speakers, self.classes, np.nan_to_num(self.ages)])
         _, first, pools = np.unique(keys, axis=0, return_index=True, return_inverse=True)

@@ -23,7 +23,7 @@ class Group:
     ages: tuple[float, float] | None = None  # Completed years, both ends included.
     values: dict[str, tuple[str, ...]] = field(default_factory=dict)  # For other lists: the labels that belong.
 
-    def overlaps(self, other: "Group") -> bool:
+    def overlaps(self, other: Group) -> bool:
         if self.gender and other.gender and self.gender != other.gender:
             return False
         if self.ages and other.ages and (self.ages[1] < other.ages[0] or other.ages[1] < self.ages[0]):

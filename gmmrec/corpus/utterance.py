@@ -20,7 +20,7 @@ class Label(NamedTuple):
 
 
 class Labels(Protocol):
-    def label(self, key: str, utterance: "Utterance") -> Label | None:
+    def label(self, key: str, utterance: Utterance) -> Label | None:
         """The utterance's `age`, `gender` or other label; None if no such list exists."""
 
 
@@ -40,12 +40,12 @@ class Utterance(NamedTuple):
     def label(self, key: str) -> Label | None:
         return self.labels.label(key, self) if self.labels else None
 
-    def as_side(self, audio: Source) -> "Utterance":
+    def as_side(self, audio: Source) -> Utterance:
         """One channel as an utterance of its own: ID-ch1, by SPEAKER-ch1."""
         mark = side_mark(audio.channel)
         return self._replace(id=self.id + mark, speaker=self.speaker + mark, audio=audio, side=audio.channel)
 
-    def as_listed(self) -> "Utterance":
+    def as_listed(self) -> Utterance:
         """With the ids that it had before `as_side`."""
         mark = side_mark(self.side)
         return self._replace(id=self.id.removesuffix(mark), speaker=self.speaker.removesuffix(mark), side=None)

@@ -21,7 +21,7 @@ _UNHEARD = "no frames to score: this is the baseline's answer"
 def prediction_rows(task: Task, trial: Trial) -> list[Row]:
     """All rows have the same keys. Those of unreadable utterances come last, with no answer."""
     utterances = [*trial.listed, *trial.unreadable]
-    rows = list(map(_origin, utterances, person_names(utterances, one_in_doubt=False)))
+    rows = list(map(_origin, utterances, person_names(utterances, one_in_doubt=False), strict=True))
     for key, values in label_columns(utterances).items():
         for row, value in zip(rows, values, strict=True):
             row[f"true_{key}"] = value

@@ -83,7 +83,7 @@ class ClassTotals:
     frames: int
     utterances: int
 
-    def __add__(self, other: "ClassTotals") -> "ClassTotals":
+    def __add__(self, other: ClassTotals) -> ClassTotals:
         return ClassTotals(
             *(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
         )

@@ -97,7 +97,7 @@ class _Totals:
     sums: np.ndarray  # (2, G, W) numerator and denominator
     tally: np.ndarray
 
-    def __add__(self, other: "_Totals") -> "_Totals":
+    def __add__(self, other: _Totals) -> _Totals:
         return _Totals(self.sums + other.sums, self.tally + other.tally)
 
 

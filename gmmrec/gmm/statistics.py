@@ -24,7 +24,7 @@ class Statistics:
     first: np.ndarray  # (M, D) of x
     second: np.ndarray  # (M, D) of x^2
 
-    def __getitem__(self, components: slice) -> "Statistics":
+    def __getitem__(self, components: slice) -> Statistics:
         return Statistics(self.counts[components], self.first[components], self.second[components])
 
 

@@ -36,7 +36,7 @@ class Prediction:
     age_high: float | None = None
     speech_seconds: float | None = None
     channel: int | None = None  # From 1, where a recording has an answer for each.
-    speakers: "list[Prediction] | None" = None
+    speakers: list[Prediction] | None = None
     at_least: dict[str, float] | None = None  # For each age that was asked about, the probability of it or more.
     seconds: float | None = None  # Of a stream so far, in each of its answers but the last.
 

@@ -59,7 +59,7 @@ class Roster:
     def entries(self) -> list[Heard]:
         return list(self._entries)
 
-    def copy(self) -> "Roster":
+    def copy(self) -> Roster:
         other = Roster()
         other._entries, other._owners = self.entries, self._owners
         return other

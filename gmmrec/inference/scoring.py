@@ -32,7 +32,7 @@ class Scored:
     inventory: Inventory  # With N entries.
     scores: Scores | None  # One row for each entry with frames.
     # The places of the entries that hold several people, each with those people scored if they were split.
-    several: "dict[int, Scored | None]" = field(default_factory=dict)
+    several: dict[int, Scored | None] = field(default_factory=dict)
 
     def statuses(self, recogniser: Recogniser) -> list[str]:
         """Whether each entry gets an answer. Ready-made features have no voice activity detection, so they do."""

@@ -67,7 +67,7 @@ class Segmentation:
         return self.segments[-1].end
 
     @property
-    def channels(self) -> dict[int | None, "Segmentation"]:
+    def channels(self) -> dict[int | None, Segmentation]:
         """Each channel's own segments. Unless the channels were kept apart, the only key is None."""
         runs = groupby(self.segments, key=lambda each: each.channel)
         people = self.speakers

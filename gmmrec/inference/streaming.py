@@ -55,7 +55,7 @@ class _Tally:
         self._totals: dict[int, Heard] = {}
         self._rosters: defaultdict[int, Roster] = defaultdict(Roster)
 
-    def copy(self) -> "_Tally":
+    def copy(self) -> _Tally:
         other = copy(self)
         other._totals = dict(self._totals)
         other._rosters = defaultdict(Roster, {channel: roster.copy() for channel, roster in self._rosters.items()})

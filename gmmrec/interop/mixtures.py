@@ -41,17 +41,17 @@ class Offsets:
     exits: tuple[float, ...] | None = None  # Of several states: each one's probability of leaving the model.
 
     @classmethod
-    def of_exit(cls, exit: float) -> "Offsets":
+    def of_exit(cls, exit: float) -> Offsets:
         return cls(math.log1p(-exit), math.log(exit) - math.log1p(-exit))
 
     @classmethod
-    def of_transitions(cls, hmm: Hmm) -> "Offsets":
+    def of_transitions(cls, hmm: Hmm) -> Offsets:
         if len(hmm.states) > 1:
             return cls(0.0, 0.0, tuple(hmm.exits.tolist()))
         total = float(hmm.transitions[1].sum())  # HVite takes a row written by hand as it is, though it may miss 1.
         return cls.of_exit(float(hmm.exits[0]) / total) + cls(math.log(total) if abs(total - 1) > 1e-5 else 0.0, 0.0)
 
-    def __add__(self, other: "Offsets") -> "Offsets":
+    def __add__(self, other: Offsets) -> Offsets:
         return Offsets(self.per_frame + other.per_frame, self.per_utterance + other.per_utterance, self.exits)
 
 

@@ -46,7 +46,7 @@ def checked_ages(task: Task, given: float | Iterable[float | str]) -> tuple[floa
     several = isinstance(given, Iterable) and not isinstance(given, str)
     try:
         ages = tuple(dict.fromkeys(map(float, given if several else [given])))  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UsageError(f"at_least takes an age in years, or several, got {given!r:.40}") from None
     if ages and not task.knows_age:
         raise UsageError(f"this model is for {task.name}, so it cannot say whether someone has reached an age")

@@ -50,7 +50,7 @@ class Provenance:
     adaptations: tuple[Adaptation, ...] = ()  # The earliest first. The other fields are of the training before them.
 
     @property
-    def learnt_from(self) -> "tuple[Provenance | Adaptation, ...]":
+    def learnt_from(self) -> tuple[Provenance | Adaptation, ...]:
         """Each has `speakers` and `audio`."""
         return (self, *self.adaptations)
 

@@ -37,10 +37,10 @@ class Batch:
     def lengths(self) -> np.ndarray:
         return self.ends - self.starts
 
-    def select(self, spans: np.ndarray | slice) -> "Batch":
+    def select(self, spans: np.ndarray | slice) -> Batch:
         """Some of the spans, over the same frames."""
         return Batch(self.frames, self.starts[spans], self.ends[spans], self.rows[spans], self.labels[spans])
 
-    def labelled(self, labels: np.ndarray) -> "Batch":
+    def labelled(self, labels: np.ndarray) -> Batch:
         """The spans with these labels (R,), leaving out those labelled -1."""
         return Batch(self.frames, self.starts, self.ends, self.rows, labels.astype(np.int64)).select(labels >= 0)

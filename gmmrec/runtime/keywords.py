@@ -1,17 +1,15 @@
 """Keywords of the public functions: declared once, shown by `help` and editors, and checked when given."""
 
+import annotationlib
 import difflib
 import functools
 import inspect
 import typing
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from gmmrec.errors import KeywordError
 from gmmrec.runtime.progress import showing_progress, without_progress
-
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # What librosa, torchaudio, transformers, scipy and scikit-learn call the same things.
 RATE_NAMES = ("rate", "sr", "fs", "samplerate", "sample_rate", "sampling_rate")
@@ -40,13 +38,13 @@ def require_known(given: Iterable[str], names: Iterable[str], function: str) -> 
             raise KeywordError(f"{function} has no keyword {name}. {hint}It takes {', '.join(known)}")
 
 
-def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def public[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Spell out `**options: Unpack[...]` in the signature, name the right keyword for a wrong one, and obey `progress`.
 
     `**options: Annotated[Any, ...]` is spelled out too, and takes other names as well. The function itself is not
     given `progress`.
     """
-    signature = _spelled_out(inspect.signature(function))
+    signature = _spelled_out(signature_of(function))
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
 
     @functools.wraps(function)
@@ -62,22 +60,29 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     return checked
 
 
-def arguments_of(source: Callable[Arguments, Any]) -> Callable[[Callable[..., Result]], Callable[Arguments, Result]]:
+def arguments_of[Result, **Arguments](
+    source: Callable[Arguments, Any],
+) -> Callable[[Callable[..., Result]], Callable[Arguments, Result]]:
     """For a function that hands its arguments on to `source`."""
-    return lambda function: _with_parameters(function, inspect.signature(source).parameters.values())
+    return lambda function: _with_parameters(function, signature_of(source).parameters.values())
 
 
-def method_for(
+def method_for[**Arguments, Result](
     source: Callable[Concatenate[Any, Any, Arguments], Result],
 ) -> Callable[[Callable[..., Result]], Callable[Concatenate[Any, Any, Arguments], Result]]:
     """For a method that calls `source` with itself as the `model`."""
-    parameters = [parameter for name, parameter in inspect.signature(source).parameters.items() if name != "model"]
+    parameters = [parameter for name, parameter in signature_of(source).parameters.items() if name != "model"]
     itself = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     return lambda method: _with_parameters(method, [itself, *parameters])
 
 
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """An annotation may name a class that is imported only for type checking, so that start-up need not wait for it."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
+
+
 def _with_parameters(function: Any, parameters: Iterable[inspect.Parameter]) -> Any:
-    function.__signature__ = inspect.signature(function).replace(parameters=list(parameters))
+    function.__signature__ = signature_of(function).replace(parameters=list(parameters))
     return function
 
 

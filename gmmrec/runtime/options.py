@@ -38,14 +38,14 @@ class Runtime:
             raise UsageError(f"jobs must be at least 1, got {self.jobs}")
 
     @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "Runtime":
+    def of(cls, options: Mapping[str, Any]) -> Runtime:
         """From a public function's keywords, where None asks for the default."""
         return cls(**{name: value for name, value in options.items() if value is not None})
 
-    def caching(self) -> "Runtime":
+    def caching(self) -> Runtime:
         """For work on a corpus, which is likely to be read again."""
         return replace(self, cache=self.cache is not False)
 
-    def local(self) -> "Runtime":
+    def local(self) -> Runtime:
         """What a worker needs of these, without the connection that cannot be sent to it."""
         return replace(self, scheduler=None)

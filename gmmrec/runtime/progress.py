@@ -4,9 +4,6 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 _SHOWN = ContextVar("progress", default=True)
 
@@ -15,7 +12,7 @@ def bars_are_shown() -> bool:
     return _SHOWN.get() and (_in_notebook() or (sys.stderr is not None and sys.stderr.isatty()))
 
 
-def progress(items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], title: str, total: int | None = None) -> Iterable[Item]:
     if not bars_are_shown():
         return items
     from tqdm import tqdm  # Not tqdm.auto, which warns in a notebook that lacks ipywidgets.
@@ -33,7 +30,7 @@ def showing_progress(shown: bool) -> Iterator[None]:
         _SHOWN.reset(token)
 
 
-def without_progress(items: Iterator[Item]) -> Iterator[Item]:
+def without_progress[Item](items: Iterator[Item]) -> Iterator[Item]:
     """Bars are off while an item is made, and as they were while the caller uses it."""
     while True:
         with showing_progress(False):

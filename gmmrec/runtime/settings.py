@@ -7,7 +7,7 @@ from typing import Any
 
 from gmmrec.errors import UsageError
 from gmmrec.runtime.keywords import nearest_name
-from gmmrec.runtime.storage.records import Record, field_types, from_tree, to_tree
+from gmmrec.runtime.storage.records import field_types, from_tree, to_tree
 
 _WORDS = {"true": True, "t": True, "yes": True, "false": False, "f": False, "no": False, "none": None}
 
@@ -24,7 +24,7 @@ def flatten(settings: Any) -> dict[str, Any]:
     return outer | inner | outer
 
 
-def override(settings: Record, changes: Mapping[str, Any]) -> Record:
+def override[Record](settings: Record, changes: Mapping[str, Any]) -> Record:
     """A copy with `changes` applied. A dataclass, such as a whole front end, may be given under its field's name."""
     kinds = field_types(type(settings))  # type: ignore[arg-type]
     values = {name: getattr(settings, name) for name in kinds}

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trained:
-    recogniser: "Recogniser"
+    recogniser: Recogniser
     # If None, dev is scored; without dev, a second recogniser is trained on some speakers to score the others.
     held_out: HeldOut | None = None
     log: dict[str, Any] = field(default_factory=dict)  # JSON values, kept in the model file.
@@ -51,7 +51,7 @@ class Recogniser(_Gated):
     front_end: Extractor
 
     @classmethod
-    def train(cls, job: "TrainingJob") -> Trained:
+    def train(cls, job: TrainingJob) -> Trained:
         raise NotImplementedError
 
     @property

@@ -80,10 +80,10 @@ class Examples:
             used &= varied
         return cls(utterances, targets, extraction, store, used)
 
-    def subset(self, keep: np.ndarray) -> "Examples":
+    def subset(self, keep: np.ndarray) -> Examples:
         return replace(self, used=self.used & keep)
 
-    def degraded(self, effect: Callable[[Utterance], Effect]) -> "Examples":
+    def degraded(self, effect: Callable[[Utterance], Effect]) -> Examples:
         """The same utterances, with the frames of each taken after its effect. Rows stay as they are."""
         changed = [utterance._replace(effect=effect(utterance)) for utterance in self.utterances]
         store = FeatureStore.build(changed, self.extraction, self.used)

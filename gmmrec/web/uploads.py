@@ -38,7 +38,7 @@ def require_size(size: int, max_bytes: int) -> None:
         raise HTTPException(413, f"the upload is larger than the limit of {max_bytes / 1e6:g} MB")
 
 
-async def _chunks(request: Request, max_bytes: int) -> AsyncGenerator[bytes, None]:
+async def _chunks(request: Request, max_bytes: int) -> AsyncGenerator[bytes]:
     size = 0
     async with contextlib.aclosing(request.stream()) as stream:
         try:
@@ -56,7 +56,7 @@ async def _chunks(request: Request, max_bytes: int) -> AsyncGenerator[bytes, Non
             raise HTTPException(400, "the upload was broken off") from None
 
 
-async def _form_file(request: Request, chunks: AsyncGenerator[bytes, None]) -> tuple[bytes, str | None]:
+async def _form_file(request: Request, chunks: AsyncGenerator[bytes]) -> tuple[bytes, str | None]:
     advice = "send one file, as with curl -F audio=@voice.wav, or the audio alone as the body"
     try:
         form = await _FormInMemory(request.headers, chunks, max_files=1, max_fields=20).parse()

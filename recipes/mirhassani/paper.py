@@ -39,7 +39,7 @@ class Fold:
     evidence: np.ndarray
     targets: Targets
 
-    def pooled(self) -> "Fold":
+    def pooled(self) -> Fold:
         pools, targets = self.targets.by_speaker()
         return Fold(self.recogniser, sum_by_row(len(targets), [(pools, self.evidence)]), targets)
 

@@ -50,3 +50,11 @@ def test_only_the_export_to_hmmlearn_needs_it(gender_model, voices, monkeypatch)
     assert "f" in [segment.label for segment in model.segment(voices / "test/audio/test000-1.wav")]
     with pytest.raises(gmmrec.GmmrecError, match="pip install hmmlearn"):
         gmmrec.to_hmmlearn(model)
+
+
+@pytest.mark.parametrize("name", [name for name in gmmrec.__all__ if not name.endswith("Error")])
+def test_an_editor_can_read_every_public_signature(name):
+    public = getattr(gmmrec, name)
+    methods = inspect.getmembers(public, inspect.isfunction) if inspect.isclass(public) else []
+    for function in [public, *(method for title, method in methods if not title.startswith("_"))]:
+        assert str(inspect.signature(function)).startswith("(")

@@ -122,7 +122,7 @@ def test_praat_reads_the_textgrid(tmp_path):
 
 def test_a_class_may_change_within_one_person():
     """Speaker vectors ignore the microphone, so these turns are one cluster."""
-    microphones = {"dull": [1, 0.4], "bright": [1, -0.4]}
+    microphones = {"dull": [1, 0.6], "bright": [1, -0.6]}
 
     def said(person, microphone, seconds):
         samples = SyntheticSpeaker("f", 30, np.random.default_rng(person)).speak(seconds)

@@ -28,7 +28,6 @@ from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.probability import log_softmax
 from gmmrec.runtime.settings import override
-from gmmrec.runtime.storage.records import Record
 from gmmrec.systems.gmm.recogniser import GmmRecogniser, choose_criterion
 
 
@@ -131,7 +130,7 @@ class GmmClassifier(ClassifierMixin, BaseEstimator):
         )
         return with_methods(model)
 
-    def _applied(self, settings: Record) -> Record:
+    def _applied[Record](self, settings: Record) -> Record:
         return override(settings, {name: value for name, value in self.get_params().items() if name in vars(settings)})
 
     def _shards(self, matrices: list[np.ndarray], labels: np.ndarray) -> Shards[Batch]:

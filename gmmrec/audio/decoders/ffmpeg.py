@@ -66,7 +66,7 @@ def decode_with_ffmpeg(file: IO[bytes], container: Container, warn: Callable[[st
 
 
 def _read_output(
-    process: "subprocess.Popen[bytes]", log: IO[bytes], container: Container, warn: Callable[[str], None]
+    process: subprocess.Popen[bytes], log: IO[bytes], container: Container, warn: Callable[[str], None]
 ) -> Decoded:
     def output(size: int) -> bytes:
         return process.stdout.read(size) if process.stdout else b""

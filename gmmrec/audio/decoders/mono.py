@@ -46,7 +46,7 @@ def states_mono(source: Source) -> bool:
             return _is_mono(lambda size, at: os.pread(descriptor, size, at))
         finally:
             os.close(descriptor)
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         return False
 
 

@@ -121,7 +121,7 @@ def _decode_parts(
 ) -> Decoded:
     """Joined files as one, at the highest rate and with the most channels of any."""
 
-    def each_part(warn: Callable[[str], None]) -> Generator[Decoded, None, None]:
+    def each_part(warn: Callable[[str], None]) -> Generator[Decoded]:
         for number, (start, end) in enumerate(parts, 1):
             file.seek(start)
             data, place = file.read(end - start), f"part {number} of {len(parts)}"

@@ -74,7 +74,7 @@ def _head(path: str) -> bytes:
             return b""
         with Path(path).open("rb") as file:
             return file.read(_HEAD_BYTES)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return b""
 
 

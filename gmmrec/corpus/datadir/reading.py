@@ -39,7 +39,7 @@ def read_data(directories: Paths) -> list[Utterance]:
     return utterances
 
 
-def read_directories(directories: "list[DataDirectory]", problems: list[str]) -> list[Utterance]:
+def read_directories(directories: list[DataDirectory], problems: list[str]) -> list[Utterance]:
     utterances: list[Utterance] = []
     homes: dict[str, DataDirectory] = {}
     for directory in directories:
@@ -224,7 +224,7 @@ def _parse_segment(text: str) -> tuple[str, float, float | None, int | None]:
         recording, first, second, *rest = text.split()
         start, end = float(first.replace(",", ".")), float(second.replace(",", "."))
         channel = _SEGMENT_CHANNELS[" ".join(rest).lower()] if rest else None
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise ValueError(
             f"expected an utterance, a recording, a start and an end in seconds, and perhaps a channel, got {text!r}"
         ) from None

@@ -165,7 +165,7 @@ def _seconds(audio: Recording | Command) -> float:
     """Kaldi's scripts refuse an end of -1, so it stays only for a command, which is not run, and for a broken file."""
     try:
         return round(Reader(TELEPHONE_RATE, logger.warning).measure(audio).seconds, 7)
-    except (AudioError, DataError):
+    except AudioError, DataError:
         return -1
 
 

@@ -52,7 +52,7 @@ class Speaker:
     def _age(self) -> Age | None:
         return self._label("age", parse_age)
 
-    def conflicts_with(self, other: "Speaker") -> bool:
+    def conflicts_with(self, other: Speaker) -> bool:
         """Whether the two must be different people."""
         if self._gender and other._gender and self._gender != other._gender:
             return True
@@ -77,7 +77,7 @@ class Speaker:
         is_beside = all(f"{folder}/".startswith(home.rpartition("/")[0] + "/") for folder in folders)
         return {_PART.sub("*", place.lower()) for place in [*folders, *[home] * is_beside]}
 
-    def is_of_same_corpus(self, other: "Speaker") -> bool:
+    def is_of_same_corpus(self, other: Speaker) -> bool:
         is_named = self.corpus and other.corpus
         return self.corpus == other.corpus if is_named else not self._places.isdisjoint(other._places)
 

@@ -33,7 +33,7 @@ def select_channels(
         try:
             source = rereadable(source)
             count = reader.count_channels(source)
-        except (AudioError, OSError):
+        except AudioError, OSError:
             count = 1  # Whoever reads it will report why.
         return [source] if count == 1 else [replace(source, channel=number) for number in range(1, count + 1)]
 

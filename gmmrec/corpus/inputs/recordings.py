@@ -42,7 +42,7 @@ def read_recordings(
     if ("start" in columns) != ("end" in columns):
         raise DataError("segments need both a start and an end column")
     if "start" in columns:
-        utterances = list(map(_segment, utterances, columns.pop("start"), columns.pop("end")))
+        utterances = list(map(_segment, utterances, columns.pop("start"), columns.pop("end"), strict=True))
     texts = {key: list(map(label_text, values)) for key, values in columns.items()}
     own = _own_labels(utterances)  # While they still have the speakers that their lists know.
     for row, speaker in enumerate(texts.pop("speaker", ())):

@@ -33,7 +33,7 @@ class Answers:
         return cls(comparable(trial.utterances), comparable(trial.speakers), trial.baseline, trial.failures)
 
     @classmethod
-    def join(cls, folds: "Sequence[Answers]") -> "Answers":
+    def join(cls, folds: Sequence[Answers]) -> Answers:
         """The folds' training sets make up the test set, so the baseline is that of the whole."""
         if len(folds) == 1:
             return folds[0]

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from gmmrec.systems.examples import in_task
 FUSION_SHARE = 0.25  # Without dev data, this share of the training speakers is held out to learn fusion weights.
 _TIMED_COUNTS, _TIMED_SECONDS = (1, 8, 32, 128, 512), 0.25
 
-Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 
@@ -91,7 +90,7 @@ class TaskRuns:
     def _serving(self, test: str) -> list[int]:
         return [number for number, split in enumerate(self.splits) if test in split.tests]
 
-    def _once(self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
+    def _once[Result](self, key: tuple[Any, ...], work: Callable[[], Result]) -> Result:
         """A failure is kept too, so that training which fails is not tried again for every test set."""
         if key not in self._done:
             try:

@@ -133,7 +133,7 @@ class FrontEnd(Extractor):
         for own, index in zip(statics, kept, strict=True):
             if len(own):
                 self._normalise(own, index)
-        frames = map(self._with_shifted_deltas, stack_deltas(statics, self._widths), statics)
+        frames = map(self._with_shifted_deltas, stack_deltas(statics, self._widths), statics, strict=True)
         return list(zip(frames, kept, strict=True))
 
     def _with_shifted_deltas(self, frames: np.ndarray, statics: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _FAINTEST = 10 ** (-25 / 10)  # Of the loudest vowel.
 _SHORTEST = 3  # Frames.
 
 
-def find_nuclei(voice: "Voice") -> np.ndarray:
+def find_nuclei(voice: Voice) -> np.ndarray:
     """The times in seconds of the vowels' middles, the vowel with most energy first.
 
     A vowel is a voiced stretch that stays within 4 dB of the loudest sound around it.

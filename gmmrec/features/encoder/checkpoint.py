@@ -93,7 +93,7 @@ class Checkpoint:
         """Around work on the weights. ONNX Runtime and safetensors raise classes with no base but Exception."""
         try:
             yield
-        except (GmmrecError, MemoryError, OSError):
+        except GmmrecError, MemoryError, OSError:
             raise
         except Exception as error:
             cause = f"it has no tensor {error}" if isinstance(error, KeyError) else str(error).strip()

@@ -25,19 +25,21 @@ class DiskError(Exception):
 
 def fetch_small(repository: str, file: str, revision: str | None) -> Path:
     """A whole file, through the hub's own cache."""
-    # The hub's client takes this timeout from the environment alone, and its HTTP library fails on one of over 24 days.
-    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
+    _cap_timeouts()
     return Path(hf_hub_download(repository, file, revision=revision))
 
 
-def _timeout() -> float:
-    return min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT)
+def _cap_timeouts() -> None:
+    """The hub's client takes them from the environment alone, and its HTTP library fails on one of over 24 days."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_TIMEOUT)
+    constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, _LONGEST_TIMEOUT)
 
 
 class RemoteFile:
     def __init__(self, repository: str, file: str, commit: str) -> None:
         self._url = hf_hub_url(repository, file, revision=commit)
-        facts = get_hf_file_metadata(self._url, timeout=_timeout())
+        _cap_timeouts()
+        facts = get_hf_file_metadata(self._url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         self.size, self._tag = facts.size or 0, facts.etag or ""
 
     @property
@@ -96,7 +98,7 @@ class RemoteFile:
         first, last = span
         headers = build_hf_headers() | {"Range": f"bytes={first}-{last - 1}", "Accept-Encoding": "identity"}
         with get_session().stream(
-            "GET", self._url, headers=headers, timeout=_timeout()
+            "GET", self._url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
         ) as reply:
             hf_raise_for_status(reply)
             if first and not reply.headers.get("Content-Range", "").startswith(f"bytes {first}-"):

@@ -36,12 +36,12 @@ class Engine:
         network: GraphNetwork,
         depth: int,
         device: str,
-        precision: "Precision | None" = None,
+        precision: Precision | None = None,
     ) -> None:
         gpu = _choose_gpu(device)
         chosen: Precision = precision or ("integer" if gpu is None else "rounded")
 
-        def build() -> "Graph":
+        def build() -> Graph:
             from gmmrec.features.encoder.graph import Graph
 
             graph = Graph(Tensors(checkpoint.weights, network, depth), chosen, network.largest_weight)
@@ -69,7 +69,7 @@ def _onnxruntime() -> Any:
     return onnxruntime
 
 
-def _open(name: str, build: Callable[[], "Graph"], gpu: int | None = None, widen: bool = False) -> Any:
+def _open(name: str, build: Callable[[], Graph], gpu: int | None = None, widen: bool = False) -> Any:
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -80,7 +80,7 @@ def _open(name: str, build: Callable[[], "Graph"], gpu: int | None = None, widen
     return onnxruntime.InferenceSession(_kept_graph(name, build), options, providers, enable_fallback=False)
 
 
-def _kept_graph(name: str, build: Callable[[], "Graph"]) -> str | bytes:
+def _kept_graph(name: str, build: Callable[[], Graph]) -> str | bytes:
     """Its path, or the graph itself if it cannot be kept. One that does not match its CRC is built again."""
     path = kept_folder() / "graphs" / f"{name}-{_GRAPH_VERSION}.onnx"
     tensors, seal = path.with_suffix(".tensors"), path.with_suffix(".crc")
@@ -107,7 +107,7 @@ def _crc(*paths: Path) -> str:
     return f"{total:08x}"
 
 
-def _probe() -> "Graph":
+def _probe() -> Graph:
     """The sum of 64 inputs, as an integer layer with the largest weights."""
     from gmmrec.features.encoder.graph import Graph
 

@@ -69,7 +69,7 @@ class EncoderFrontEnd(Extractor):
 
     def pool(self, windows: Sequence[Window], runtime: Runtime) -> list[np.ndarray]:
         """The row of each window. Every window that gmmrec pools passes through here."""
-        return list(map(_moments, windows, self.states(windows, runtime))) if windows else []
+        return list(map(_moments, windows, self.states(windows, runtime), strict=True)) if windows else []
 
     def states(self, windows: Iterable[Window], runtime: Runtime) -> Iterator[np.ndarray]:
         """For each window of `speech_windows`, its states (layers, frames, width) in float32, whatever the others are.

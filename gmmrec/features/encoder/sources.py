@@ -172,7 +172,7 @@ class Source:
             raise ModelError(
                 f"encoder {self.name} lacks {CONFIG} or {WEIGHTS}; only safetensors weights in one file are read"
             ) from None
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
+        except errors.RepositoryNotFoundError, errors.RevisionNotFoundError:
             what = f"{self.name} at revision {self.revision}" if self.revision else self.name
             raise ModelError(
                 f"encoder {what}: no such folder, and Hugging Face has no such model that you may read"

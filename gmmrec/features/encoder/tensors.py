@@ -36,7 +36,7 @@ def read_header(read: Callable[[Span], bytes], size: int) -> list[Entry]:
             if name != "__metadata__":
                 first, last = (start + int(offset) for offset in entry["data_offsets"])
                 entries.append(Entry(name, str(entry["dtype"]), tuple(map(int, entry["shape"])), (first, last)))
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         raise ValueError("its table of contents cannot be read") from None
     if not all(start <= entry.span[0] <= entry.span[1] <= size for entry in entries):
         raise ValueError("it is cut short")

@@ -4,10 +4,9 @@ The cues of `features.prosody` are made for models, and are frozen with them. Th
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from gmmrec.features.extractor import Extractor, Signal
 from gmmrec.features.phonetics.cycles import find_pulses, periodicity, pulse_amplitudes
@@ -77,7 +76,7 @@ class PhoneticSums(Extractor):
         power = voice.bands.sum(axis=1)
         sounding = _sounding(power, f0 > 0)
         spoken, _, syllables, pauses, paused = rhythm(power, f0, sounding, _SHORTEST_PAUSE, len(f0) + _SHORTEST_PAUSE)
-        sums: list[ArrayLike] = [
+        sums: list[Any] = [
             [hertz.sum(), hertz @ hertz, semitones.sum(), semitones @ semitones],
             _cycle_sums(wave, f0, centres[0]),
             [10 * np.log10(likeness / (1 - likeness)).sum(), len(likeness), spoken, syllables, pauses, paused],

@@ -28,7 +28,7 @@ def read_origin(path: str) -> Origin | None:
         if os.path.isfile(record):  # noqa: PTH113 - it is asked for every utterance
             try:
                 return dict(json.loads(Path(record).read_bytes()))
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise ValueError(f"{record} is damaged; write the features again") from None
     return None
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from gmmrec.errors import UsageError
 from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
-from gmmrec.runtime.storage.records import Record, from_tree, to_tree
+from gmmrec.runtime.storage.records import from_tree, to_tree
 
 DEFAULT_LIMIT_GB = 10.0
 DEFAULT_DAYS = 14.0
@@ -40,7 +40,7 @@ class FeatureCache:
             _setting("GMMREC_CACHE_DAYS", "days", DEFAULT_DAYS),
         )
 
-    def get(self, key: str, kind: type[Record]) -> Record | None:
+    def get[Record](self, key: str, kind: type[Record]) -> Record | None:
         path = self.folder / f"{key}.features"
         try:
             record = from_tree(kind, read_archive(path))

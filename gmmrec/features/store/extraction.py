@@ -53,7 +53,7 @@ class Notes:
     # Only when speakers are checked, one for each span: its seconds of speech, and the sums of each person's cells.
     voices: list[tuple[float, list[list[float]]]] = field(default_factory=list)
 
-    def __add__(self, other: "Notes") -> "Notes":
+    def __add__(self, other: Notes) -> Notes:
         return Notes(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
@@ -65,7 +65,7 @@ class Chunk:
     notes: Notes
     last: bool
 
-    def renumbered(self, rows: list[int]) -> "Chunk":
+    def renumbered(self, rows: list[int]) -> Chunk:
         notes = replace(
             self.notes,
             rows=[rows[place] for place in self.notes.rows],
@@ -110,7 +110,7 @@ def _portable(utterance: Utterance, runtime: Runtime) -> Utterance:
 def _file_size(source: Source | None) -> int:
     try:
         return os.path.getsize(source.path) if isinstance(source, Recording) else 0  # noqa: PTH202 - three times faster
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return 0
 
 

@@ -71,7 +71,7 @@ class FeatureStore:
         """The row and frames of each span of the utterances that the mask picks."""
         return itertools.chain.from_iterable(self.labelled(np.where(keep, 0, -1)).map(_spans))
 
-    def gathered(self, keep: np.ndarray, jobs: int) -> "FeatureStore":
+    def gathered(self, keep: np.ndarray, jobs: int) -> FeatureStore:
         """The frames of a few utterances, copied into this process. Spread thin, they would cost a pass dearly."""
         spans = list(self.spans(keep))
         runs = [spans[first : first + SHARD_UTTERANCES] for first in range(0, len(spans), SHARD_UTTERANCES)]

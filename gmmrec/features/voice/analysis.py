@@ -33,7 +33,7 @@ class Voice:
     def speech_seconds(self) -> float:
         return int(np.count_nonzero(self.speech)) * FRAME_SECONDS
 
-    def take(self, frames: np.ndarray) -> "Voice":
+    def take(self, frames: np.ndarray) -> Voice:
         """Some of the frames, as judged with the rest around them."""
         return Voice(*(values[frames] for values in vars(self).values()))
 

@@ -27,7 +27,7 @@ class Contours:
     batch: Batch
 
     @classmethod
-    def of(cls, batch: Batch, step: int = STEP) -> "Contours":
+    def of(cls, batch: Batch, step: int = STEP) -> Contours:
         """Every span holds some voiced speech."""
         batch = Batch.of(list(batch), batch.rows)
         values, means = batch.frames[:, : CHANNELS + 2].copy(), np.zeros((len(batch), CHANNELS + 2), np.float32)
@@ -54,7 +54,7 @@ class TrajectoryStream:
     sdc: str | None = None  # N-d-P-k: the terms are these shifted deltas instead.
 
     @classmethod
-    def of_shifted_deltas(cls, sdc: str) -> "TrajectoryStream":
+    def of_shifted_deltas(cls, sdc: str) -> TrajectoryStream:
         cepstra, reach, shift, blocks = ShiftedDeltas.parse(sdc)
         return cls((0, CHANNELS), cepstra, shift * (blocks - 1) + 2 * reach + 1, blocks, pitched=False, sdc=sdc)
 

@@ -35,13 +35,13 @@ class Kind:
     def __str__(self) -> str:
         return "_".join([self.base, *(name for name in FLAGS if name in self.qualifiers)])
 
-    def without(self, qualifiers: str) -> "Kind":
+    def without(self, qualifiers: str) -> Kind:
         return Kind(self.base, self.qualifiers - set(qualifiers))
 
     def count(self, qualifiers: str) -> int:
         return len(self.qualifiers & set(qualifiers))
 
-    def gives(self, target: "Kind") -> bool:
+    def gives(self, target: Kind) -> bool:
         """Whether frames of this kind hold all that is needed for `target`."""
         added, dropped = target.qualifiers - self.qualifiers, self.qualifiers - target.qualifiers
         legal = target.count("D") >= min(1, target.count("AN")) and target.count("E0") >= target.count("N")

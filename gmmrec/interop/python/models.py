@@ -42,9 +42,7 @@ def to_hmmlearn(model: Model) -> dict[str, Any]:
     try:
         from hmmlearn.hmm import GMMHMM
     except ModuleNotFoundError:
-        raise GmmrecError(
-            "this needs hmmlearn: pip install hmmlearn, which from Python 3.14 on needs a compiler"
-        ) from None
+        raise GmmrecError("this needs hmmlearn: pip install hmmlearn, which needs a C++ compiler") from None
 
     hmms = {}
     for label, ours in zip(model.task.labels, gmm_recogniser(model).hmms, strict=True):

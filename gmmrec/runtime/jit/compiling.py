@@ -49,7 +49,7 @@ class _KernelCache(FunctionCache):
         rtsys.initialize(context)
         try:
             compiled = self._load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             compiled = None
         if compiled is None:
             _announce()

@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker
 import gmmrec
 from gmmrec.errors import GmmrecError
 from gmmrec.runtime.batch import Batch
-from gmmrec.runtime.parallel.shards import Item, Result, Shards
+from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.progress import progress
 
 CONNECT_SECONDS = 15
@@ -52,7 +52,7 @@ class _Work:
     def results(self, bundle: _Bundle | None) -> Iterator[Any]:
         items = iter(bundle.items if bundle else self.items or ())
         for function, arguments in self.steps:
-            items = map(function, items, *arguments)
+            items = map(function, items, *arguments, strict=False)
         return items
 
 
@@ -76,19 +76,19 @@ class _Share:
     held: Future | None
     work: _Work
 
-    def then(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> "_Share":
+    def then(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> _Share:
         step = function, tuple(values[self.places] for values in arguments)
         return _Share(self.places, self.held, _Work((*self.work.steps, step), self.work.items))
 
 
-class ClusterShards(Shards[Item]):
+class ClusterShards[Item](Shards[Item]):
     """Bundles depend on the number of shards alone, so sums are the same whichever workers come and go."""
 
     def __init__(self, client: Client, shares: list[_Share]) -> None:
         self._client, self._shares = client, shares
 
     @classmethod
-    def of(cls, items: Sequence[Item], scheduler: Client | str) -> "ClusterShards[Item]":
+    def of(cls, items: Sequence[Item], scheduler: Client | str) -> ClusterShards[Item]:
         size = min(max(1, math.ceil(len(items) / _BUNDLES_WANTED)), _LARGEST_BUNDLE)
         places = [slice(first, min(first + size, len(items))) for first in range(0, len(items), size)]
         client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
@@ -98,7 +98,7 @@ class ClusterShards(Shards[Item]):
     def __len__(self) -> int:
         return self._shares[-1].places.stop if self._shares else 0
 
-    def map(self, function: Callable[[Item], Result]) -> Iterator[Result]:
+    def map[Result](self, function: Callable[[Item], Result]) -> Iterator[Result]:
         ahead = 4 * max(1, sum(self._client.nthreads().values()))
         pending: collections.deque[Future] = collections.deque()
         with _clear_failures():
@@ -109,7 +109,7 @@ class ClusterShards(Shards[Item]):
             while pending:
                 yield from pending.popleft().result().items
 
-    def sum(self, function: Callable[[Item], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Item], Result]) -> Result:
         with _clear_failures():
             parts = self._submit(_add, function, self._shares)
             while len(parts) > _FAN_IN:
@@ -118,7 +118,7 @@ class ClusterShards(Shards[Item]):
                 ]
             return _add_all(*self._client.gather(parts))
 
-    def compute(self, function: Callable[[Item], Result], title: str) -> "ClusterShards[Result]":
+    def compute[Result](self, function: Callable[[Item], Result], title: str) -> ClusterShards[Result]:
         with _clear_failures():
             futures = self._submit(_keep, function, self._shares)
             for future in progress(futures, title):
@@ -127,7 +127,7 @@ class ClusterShards(Shards[Item]):
         pairs = zip(self._shares, futures, strict=True)
         return ClusterShards(self._client, [_Share(share.places, future, _Work((), None)) for share, future in pairs])
 
-    def derive(self, function: Callable[..., Result], *arguments: Sequence[Any]) -> "ClusterShards[Result]":
+    def derive[Result](self, function: Callable[..., Result], *arguments: Sequence[Any]) -> ClusterShards[Result]:
         return ClusterShards(self._client, [share.then(function, *arguments) for share in self._shares])
 
     def _submit(self, task: Callable[..., Any], function: Callable[..., Any], shares: list[_Share]) -> list[Future]:

@@ -5,15 +5,12 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from gmmrec.runtime.progress import progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
+def ordered_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item], jobs: int) -> Iterator[Result]:
     """`map` on threads. It runs only a little ahead of its consumer, which bounds memory."""
     if jobs == 1:
         yield from map(function, items)
@@ -31,7 +28,7 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], jobs:
         pool.shutdown(cancel_futures=True)
 
 
-class Shards(Generic[Item]):
+class Shards[Item]:
     """Items that stay where they are while functions travel to them. Here they are in this process.
 
     For a cluster a function must pickle: a module-level one, or a `functools.partial` of one.
@@ -44,16 +41,16 @@ class Shards(Generic[Item]):
     def __len__(self) -> int:
         return len(self.items)
 
-    def map(self, function: Callable[[Item], Result]) -> Iterator[Result]:
+    def map[Result](self, function: Callable[[Item], Result]) -> Iterator[Result]:
         return ordered_map(function, self.items, min(self.jobs, max(1, len(self))))
 
-    def sum(self, function: Callable[[Item], Result]) -> Result:
+    def sum[Result](self, function: Callable[[Item], Result]) -> Result:
         return functools.reduce(operator.add, self.map(function))
 
-    def compute(self, function: Callable[[Item], Result], title: str) -> "Shards[Result]":
+    def compute[Result](self, function: Callable[[Item], Result], title: str) -> Shards[Result]:
         """New shards from a costly function. Each is kept where it was made."""
         return Shards(list(progress(self.map(function), title, len(self))), self.jobs)
 
-    def derive(self, function: Callable[..., Result], *arguments: Sequence[Any]) -> "Shards[Result]":
+    def derive[Result](self, function: Callable[..., Result], *arguments: Sequence[Any]) -> Shards[Result]:
         """New shards from a cheap `function(item, *its own arguments)`, such as a view. It may run on each use."""
         return Shards([function(*call) for call in zip(self.items, *arguments, strict=True)], self.jobs)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from gmmrec.errors import GmmrecError
 from gmmrec.runtime.options import Runtime
-from gmmrec.runtime.parallel.shards import Item, Shards
+from gmmrec.runtime.parallel.shards import Shards
 
 
-def share_out(items: Sequence[Item], runtime: Runtime) -> Shards[Item]:
+def share_out[Item](items: Sequence[Item], runtime: Runtime) -> Shards[Item]:
     if runtime.scheduler is None:
         return Shards(items, runtime.jobs)
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gmmrec.runtime.storage.archive import DAMAGE, read_archive, write_archive
-from gmmrec.runtime.storage.records import Record, from_tree, to_tree
+from gmmrec.runtime.storage.records import from_tree, to_tree
 
 SAVE_EVERY_SECONDS = 5.0
 
@@ -32,7 +32,9 @@ class Checkpoint:
             if self._states:
                 logger.info("resuming from %s", self._path)
 
-    def follow(self, stage: str, kind: type[Record], steps: Callable[[Record | None], Iterator[Record]]) -> Record:
+    def follow[Record](
+        self, stage: str, kind: type[Record], steps: Callable[[Record | None], Iterator[Record]]
+    ) -> Record:
         """Run `steps` from the stage's saved state, or from None, and return the last state that it yields."""
         for state in steps(from_tree(kind, self._states[stage]) if stage in self._states else None):
             if self._path:

@@ -6,13 +6,11 @@ import types
 import typing
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from gmmrec.errors import UsageError
-
-Record = TypeVar("Record")
 
 
 class Family:

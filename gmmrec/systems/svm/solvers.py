@@ -29,7 +29,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, keep: np.ndarray) -> "Sample":
+    def __getitem__(self, keep: np.ndarray) -> Sample:
         return Sample(self.points[keep], self.labels[keep], self.rows[keep], self.classes)
 
     @property

@@ -47,7 +47,7 @@ class UbmRecogniser(PooledRecogniser):
     backend: Backend
 
     @classmethod
-    def train(cls, job: "TrainingJob") -> Trained:
+    def train(cls, job: TrainingJob) -> Trained:
         from gmmrec.systems.pooled.training import train_backend
         from gmmrec.systems.ubm.training import train_background
 

@@ -65,7 +65,7 @@ class Student:
             raise ValueError("the layers of the student network do not fit together")
 
     @classmethod
-    def read(cls, name: str) -> "Student":
+    def read(cls, name: str) -> Student:
         """From a file that holds one alone, or from a model that has one, such as `default`."""
         try:
             tree = read_archive(model_path(name))

@@ -21,7 +21,7 @@ class Vowels:
     pools: np.ndarray  # The speaker; one with several labels has a pool for each.
     folds: np.ndarray
 
-    def __getitem__(self, keep: np.ndarray) -> "Vowels":
+    def __getitem__(self, keep: np.ndarray) -> Vowels:
         return Vowels(*(getattr(self, field.name)[keep] for field in fields(self)))
 
 

@@ -52,7 +52,7 @@ class Results:
     coverage: np.ndarray  # Whether the interval holds their age.
 
     @classmethod
-    def of(cls, model: Model, held_out: HeldOut) -> "Results":
+    def of(cls, model: Model, held_out: HeldOut) -> Results:
         targets, estimates = held_out.targets, model.estimate(held_out.scores)
         pools, speakers = targets.by_speaker()[0], np.unique(targets.speakers, return_inverse=True)[1]
         order = np.lexsort((-held_out.scores.seconds, pools))
@@ -79,14 +79,14 @@ class Results:
         return cls(losses, errors, coverage)
 
     @classmethod
-    def join(cls, folds: "list[Results]") -> "Results":
+    def join(cls, folds: list[Results]) -> Results:
         def joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
             return {part: np.concatenate([table[part] for table in tables]) for part in tables[0]}
 
         losses, errors = joined([fold.losses for fold in folds]), joined([fold.errors for fold in folds])
         return cls(losses, errors, np.concatenate([fold.coverage for fold in folds]))
 
-    def improve_on(self, old: "Results", part: str) -> bool:
+    def improve_on(self, old: Results, part: str) -> bool:
         """Whether the part's error or loss falls beyond chance, while its error does not rise, nor any other clearly.
 
         A few speakers can lead a model astray, so their gain must be sure. Dozens seldom do, and a strict test would

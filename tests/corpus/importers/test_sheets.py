@@ -83,7 +83,7 @@ def test_stray_quotes_swallow_no_rows(put, delimiter):
         ("file,speaker,sex,note\na,Lee, Ann,f,hoarse\n", "s.csv:2: 5 cells under a header of 4"),
         ('{"a": {"age": 30},\n"b": {"age": 31,}}', "s.csv:2: not valid JSON"),
         ('{"a": {"age": 30}, "a": {"age": 31}}', "a is given twice"),
-        ('{"a":' * 5000, "nested too deeply"),
+        pytest.param('{"a":' * 5000 + "1" + "}" * 5000, "nested too deeply", id="deep"),
         ("file,age\n", "no rows below the header"),
         ("\n", "empty"),
     ],

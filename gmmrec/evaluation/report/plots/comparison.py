@@ -35,7 +35,7 @@ def _style(system: str, everyone: Sequence[str]) -> dict[str, Any]:
 def ranking_plot(metric: str, systems: Figures, everyone: Sequence[str]) -> Plot:
     """`systems` are in the order of their rank."""
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         values, low, high, baselines = scaled(list(systems.values()), metric)
         places = np.arange(len(systems))
@@ -60,7 +60,7 @@ def noise_plot(
 ) -> Plot:
     """Each system's figures by signal-to-noise ratio. `levels` go from clean, which is None, to the noisiest."""
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         lines: list[Any] = []
         for number, (system, figures) in enumerate(systems.items()):

@@ -19,7 +19,7 @@ def decision_plot(name: str, levels: Mapping[str, Detection]) -> Plot:
     """`name` is what a yes says. Each level, such as per utterance, has a curve. The first also has its interval."""
     first = next(iter(levels.values()))
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         from scipy.special import ndtri
 
         def deviates(rates: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def confusion_plot(subject: str, labels: Sequence[str], counts: np.ndarray) -> P
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     size = len(labels)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         image = axes.imshow(100 * shares, "Blues", vmin=0, vmax=100, interpolation="none", aspect="auto")
         figure.colorbar(image, label=f"Share of the true {subject} (%)", shrink=0.85).ax.set_frame_on(False)
@@ -63,7 +63,7 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
     """One panel per level, for outcomes that have estimates and ages. A range stands at its middle."""
     has_ranges = any(bounded(outcomes.targets).any() for outcomes in levels.values())
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         panels = figure.subplots(1, len(levels), sharex=True, sharey=True)
         for axes, (title, outcomes) in zip(panels, levels.items(), strict=True):
             _scatter_ages(axes, outcomes)
@@ -79,7 +79,7 @@ def ages_plot(levels: Mapping[str, Outcomes], baseline: float | None) -> Plot:
     return Plot("ages", "Estimated against true age. The diagonal is a perfect answer.", (FULL_WIDTH, 3.7), draw)
 
 
-def _scatter_ages(axes: "Axes", outcomes: Outcomes) -> None:
+def _scatter_ages(axes: Axes, outcomes: Outcomes) -> None:
     targets, estimates = outcomes.targets, np.asarray(outcomes.ages)[:, 1]
     placed = targets.exact | bounded(targets)
     count = int(placed.sum())
@@ -98,7 +98,7 @@ def breakdown_plot(name: str, metric: str, panels: Mapping[str, Mapping[str, tup
     share = METRICS[metric][1]
     subject = {"accuracy": "error rate", "gender_accuracy": "gender error rate"}.get(metric, "age error")
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         widths = [len(groups) + 0.8 for groups in panels.values()]
         row = figure.subplots(1, len(panels), sharey=True, width_ratios=widths, squeeze=False)[0]
         for axes, (title, groups) in zip(row, panels.items(), strict=True):
@@ -130,7 +130,7 @@ def calibration_plot(subject: str, probabilities: np.ndarray, truth: np.ndarray,
     bins = np.digitize(confidence, _CONFIDENCE_EDGES)
     gap = np.abs(np.bincount(bins, right - confidence)).sum() / len(truth)
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes, histogram = figure.subplots(2, sharex=True, height_ratios=[4, 1])
         start = np.floor(10 / probabilities.shape[1]) * 10
         axes.plot([start, 100], [start, 100], color=GREY, linewidth=0.8)
@@ -152,7 +152,7 @@ def coverage_plot(outcomes: Outcomes, by_truth: bool) -> Plot:
     targets, ages = outcomes.targets[rows], np.asarray(outcomes.ages)[rows]
     places = targets.ages if by_truth else ages[:, 1]
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         axes = figure.subplots()
         bins = np.digitize(places, range(10, 130, 10) if by_truth else np.quantile(places, (0.2, 0.4, 0.6, 0.8)))
         axes.axhline(90, color=GREY, linewidth=0.8)
@@ -165,7 +165,7 @@ def coverage_plot(outcomes: Outcomes, by_truth: bool) -> Plot:
     return Plot("coverage-true-age" if by_truth else "coverage", caption, (HALF_WIDTH, 3.5), draw)
 
 
-def _share_by_bin(axes: "Axes", bins: np.ndarray, places: np.ndarray, hits: np.ndarray, speakers: np.ndarray) -> None:
+def _share_by_bin(axes: Axes, bins: np.ndarray, places: np.ndarray, hits: np.ndarray, speakers: np.ndarray) -> None:
     """The percentage of hits in each bin that is full enough, with its interval, over the bin's mean place."""
     bootstrap = Bootstrap(speakers)
     members = [bins == number for number in np.flatnonzero(np.bincount(bins) >= _LEAST_IN_BIN)]

@@ -31,7 +31,7 @@ class Plot:
     name: str
     caption: str
     size: tuple[float, float]
-    draw: Callable[["Figure"], None]
+    draw: Callable[[Figure], None]
 
     @property
     def is_half(self) -> bool:
@@ -86,5 +86,5 @@ def whiskers(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarra
     return np.fmax([values - low, high - values], 0)
 
 
-def count_axis(axes: "Axes") -> None:
+def count_axis(axes: Axes) -> None:
     axes.xaxis.get_major_locator().set_params(integer=True, steps=[1, 2, 5, 10])  # type: ignore[call-arg]

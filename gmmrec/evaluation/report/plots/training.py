@@ -16,7 +16,7 @@ def training_plot(log: Mapping[str, Any]) -> Plot | None:
     if not passes:
         return None
 
-    def draw(figure: "Figure") -> None:
+    def draw(figure: Figure) -> None:
         panels = figure.subplots(1, 3 if iterations else 1, squeeze=False)[0]
         _likelihood(panels[0], passes)
         if iterations:
@@ -33,7 +33,7 @@ def training_plot(log: Mapping[str, Any]) -> Plot | None:
     return Plot("training", caption, (FULL_WIDTH, 2.7), draw)
 
 
-def _likelihood(axes: "Axes", passes: Sequence[Mapping[str, Any]]) -> None:
+def _likelihood(axes: Axes, passes: Sequence[Mapping[str, Any]]) -> None:
     values = [record["log_probability"] for record in passes]
     axes.plot(range(1, len(values) + 1), values)
     for size, number in {record["mixtures"]: number for number, record in enumerate(passes, 1)}.items():
@@ -44,7 +44,7 @@ def _likelihood(axes: "Axes", passes: Sequence[Mapping[str, Any]]) -> None:
     axes.set(title="ML: likelihood", xlabel="Pass", ylabel="Log probability per frame")
 
 
-def _mmi(axes: "Axes", iterations: Sequence[Mapping[str, Any]], key: str, scale: float, kept: int) -> None:
+def _mmi(axes: Axes, iterations: Sequence[Mapping[str, Any]], key: str, scale: float, kept: int) -> None:
     for name, column, dashes in (("train", key, "-"), ("dev", f"dev_{key}", "--")):
         if iterations[0][column] is not None:
             axes.plot([scale * record[column] for record in iterations], dashes, label=name)

@@ -45,7 +45,7 @@ class GraphNetwork(Network):
         """(frames, channels) float32: the graph's input for a window at 8 or 16 kHz."""
         raise NotImplementedError
 
-    def build(self, graph: "Graph", depth: int) -> list[str]:
+    def build(self, graph: Graph, depth: int) -> list[str]:
         """Adds layers 0 to `depth` to the graph, and gives the names of their (frames, width) states."""
         raise NotImplementedError
 

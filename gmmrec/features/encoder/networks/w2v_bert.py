@@ -75,7 +75,7 @@ class W2vBert(GraphNetwork):
             levels[:, _NARROW_CHANNELS:] = levels[:, 2 * _NARROW_CHANNELS - _CHANNELS : _NARROW_CHANNELS]
         return levels[: len(levels) // 2 * 2].reshape(-1, 2 * _CHANNELS)
 
-    def build(self, graph: "Graph", depth: int) -> list[str]:
+    def build(self, graph: Graph, depth: int) -> list[str]:
         features = graph.layer_norm(graph.input, "feature_projection.layer_norm")
         states = [graph.float_linear(features, *graph.parameters("feature_projection.projection"))]
         distances = self._distances(graph)
@@ -88,7 +88,7 @@ class W2vBert(GraphNetwork):
             states.append(graph.layer_norm(hidden, f"{name}.final_layer_norm"))
         return states
 
-    def _distances(self, graph: "Graph") -> str:
+    def _distances(self, graph: Graph) -> str:
         """(heads, queries, keys): the row of the distance embedding that each pair of frames takes."""
         left, right = self.settings["left"], self.settings["right"]
         places = graph.frame_numbers(graph.input)
@@ -96,7 +96,7 @@ class W2vBert(GraphNetwork):
         rows = graph.cast(graph.node("Add", apart, left), np.int32)
         return graph.node("Expand", rows, [self.settings["heads"], 1, 1])
 
-    def _attention(self, graph: "Graph", hidden: str, name: str, distances: str) -> str:
+    def _attention(self, graph: Graph, hidden: str, name: str, distances: str) -> str:
         heads, normal = self.settings["heads"], graph.layer_norm(hidden, f"{name}_layer_norm")
         projections = [graph.parameters(f"{name}.linear_{part}") for part in "qkv"]
         queries, keys, values = graph.heads(normal, projections, heads)
@@ -105,13 +105,13 @@ class W2vBert(GraphNetwork):
         return graph.linear(attended, *graph.parameters(f"{name}.linear_out"))
 
 
-def _half_feed_forward(graph: "Graph", hidden: str, name: str) -> str:
+def _half_feed_forward(graph: Graph, hidden: str, name: str) -> str:
     wide = graph.linear(graph.layer_norm(hidden, f"{name}_layer_norm"), *graph.parameters(f"{name}.intermediate_dense"))
     weight, bias = graph.parameters(f"{name}.output_dense")
     return graph.linear(_swish(graph, wide), weight / 2, bias / 2)
 
 
-def _convolution(graph: "Graph", hidden: str, name: str) -> str:
+def _convolution(graph: Graph, hidden: str, name: str) -> str:
     normal = graph.layer_norm(hidden, f"{name}.layer_norm")
     doubled = graph.linear(normal, graph.tensor(f"{name}.pointwise_conv1.weight")[..., 0])
     values, gates = graph.split(doubled, 2, axis=1)
@@ -126,5 +126,5 @@ def _convolution(graph: "Graph", hidden: str, name: str) -> str:
     return graph.linear(active, graph.tensor(f"{name}.pointwise_conv2.weight")[..., 0])
 
 
-def _swish(graph: "Graph", value: str) -> str:
+def _swish(graph: Graph, value: str) -> str:
     return graph.node("QuickGelu", value, alpha=1.0)

@@ -33,7 +33,7 @@ class Whisper(GraphNetwork):
         levels = np.log10(np.maximum(energies, 1e-10))
         return (np.maximum(levels, levels.max() - 8) + 4) / 4
 
-    def build(self, graph: "Graph", depth: int) -> list[str]:
+    def build(self, graph: Graph, depth: int) -> list[str]:
         image = graph.node("Unsqueeze", graph.node("Transpose", graph.input), [0])
         for name, stride in (("conv1", 1), ("conv2", 2)):
             image = graph.node("Conv", image, *graph.parameters(name), strides=[stride], pads=[1, 1])
@@ -46,7 +46,7 @@ class Whisper(GraphNetwork):
             states.append(graph.node("Add", hidden, _feed_forward(graph, hidden, f"layers.{layer}")))
         return states
 
-    def _attention(self, graph: "Graph", hidden: str, name: str) -> str:
+    def _attention(self, graph: Graph, hidden: str, name: str) -> str:
         keys = graph.tensor(f"{name}.k_proj.weight")
         no_bias = np.zeros(len(keys), np.float32)
         projections = [graph.parameters(f"{name}.q_proj"), (keys, no_bias), graph.parameters(f"{name}.v_proj")]
@@ -54,7 +54,7 @@ class Whisper(GraphNetwork):
         return graph.linear(graph.attend(*heads), *graph.parameters(f"{name}.out_proj"))
 
 
-def _feed_forward(graph: "Graph", hidden: str, name: str) -> str:
+def _feed_forward(graph: Graph, hidden: str, name: str) -> str:
     wide = graph.linear(graph.layer_norm(hidden, f"{name}.final_layer_norm"), *graph.parameters(f"{name}.fc1"))
     return graph.linear(graph.node("Gelu", wide), *graph.parameters(f"{name}.fc2"))
 
