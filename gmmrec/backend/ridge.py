@@ -8,6 +8,7 @@ from gmmrec.backend.design import OFFSET, Design
 from gmmrec.backend.vectors import by_piece
 from gmmrec.errors import DataError
 
+ROWS_AT_ONCE = 256
 _MARGIN_ROUNDS = 3
 _ALWAYS_KEPT = 0.1  # Of each class: its rows with the smallest margins.
 
@@ -59,9 +60,16 @@ class Ridge:
         return np.concatenate([self.without_speakers(wanted), *by_corpus])
 
     def _without(self, rows: np.ndarray, duals: np.ndarray) -> np.ndarray:
-        own = np.flatnonzero(np.isin(self._used, rows, kind="table"))
-        remaining = duals - self._inverse[own].T @ np.linalg.solve(self._inverse[np.ix_(own, own)], duals[own])
-        return (self._design.kernel[rows] @ self._spread(remaining)).astype(np.float64)
+        """`rows` may be most of all, so they are taken in runs, and their part of the inverse is solved in place."""
+        from scipy.linalg import lapack
+
+        own, remaining = np.flatnonzero(np.isin(self._used, rows, kind="table")), duals.copy()
+        if len(own):
+            errors = _checked(*lapack.dposv(self._inverse[np.ix_(own, own)].T, duals[own], overwrite_a=True)[1:])
+            for run in _runs(len(own)):
+                remaining -= self._inverse[own[run]].T @ errors[run]
+        spread = self._spread(remaining)
+        return np.concatenate([self._design.kernel[rows[run]] @ spread for run in _runs(len(rows))], dtype=np.float64)
 
     def _spread(self, duals: np.ndarray) -> np.ndarray:
         """(M, K) the weight of each training row in each output."""
@@ -101,6 +109,10 @@ def _factor(design: Design, used: np.ndarray, importance: np.ndarray, shared: np
         np.multiply(design.kernel[source, used], by_expert[expert], out=row)
     system[np.diag_indices_from(system)] += 1 / importance[used]
     return _checked(*lapack.dpotrf(system.T, overwrite_a=True, clean=False))
+
+
+def _runs(count: int) -> list[slice]:
+    return [slice(first, first + ROWS_AT_ONCE) for first in range(0, count, ROWS_AT_ONCE)]
 
 
 def _checked(result: np.ndarray, failure: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from gmmrec.gmm.ml import MlSettings, MlState, reestimate
 from gmmrec.gmm.topology import Topology
 from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.parallel.shards import Shards
-from gmmrec.runtime.storage.shelf import RESIDENT_BYTES, Shelf
+from gmmrec.runtime.storage.shelf import MODEST_BYTES, Shelf
 
 MAX_STEP = 4
 LEAST_PER_GAUSSIAN = 500  # Frames that are left to a class, for each of its Gaussians.
@@ -35,7 +35,7 @@ class Subsample:
             steps = np.clip(frames // enough, 1, MAX_STEP).astype(np.int64)
         if steps.max() == 1:
             return cls(whole, whole, steps)
-        return cls(whole, whole.compute(partial(_take, steps, Shelf(RESIDENT_BYTES // 4)), "subsampling"), steps)
+        return cls(whole, whole.compute(partial(_take, steps, Shelf(MODEST_BYTES)), "subsampling"), steps)
 
     def finish(self, state: MlState) -> MlState:
         """After ML on the subsample, a pass over all frames, which also restores the transitions and the counts."""

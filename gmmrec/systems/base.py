@@ -45,6 +45,7 @@ class Recogniser(_Gated):
     Settings: ClassVar[Any]  # A frozen dataclass with defaults for all its fields, one of them `front_end`.
     regresses: ClassVar[bool] = False  # Whether it gives years itself. If not, `--task age` gets age groups.
     has_vectors: ClassVar[bool] = False  # Whether it has `speaker_vectors`, for `measure --vectors`.
+    frames_in_memory: ClassVar[int | None] = None  # Bytes of the training frames, if not a shelf's usual room.
     least_speech_seconds: ClassVar[float] = 0.3
     hint_lists: ClassVar[tuple[str, ...]] = ()  # Labels that it reads beside the task's, where the data has them.
 

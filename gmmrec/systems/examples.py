@@ -8,7 +8,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from gmmrec.audio.noise import Effect
 from gmmrec.backend.scores import HeldOut, Scores
 from gmmrec.corpus.targets import Targets, read_targets
 from gmmrec.corpus.task import Task
@@ -20,6 +19,7 @@ from gmmrec.runtime.batch import Batch
 from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.parallel.shards import Shards
 from gmmrec.runtime.storage.checkpoint import Checkpoint
+from gmmrec.runtime.storage.shelf import Shelf
 
 MAX_LOST_SHARE = 0.05
 
@@ -59,9 +59,10 @@ class Examples:
         targets: Targets,
         extraction: Extraction,
         most_lost: float = MAX_LOST_SHARE,
+        shelf: Shelf | None = None,
     ) -> Self:
         """Name each utterance that gives no frames, and raise DataError if too many do."""
-        store = FeatureStore.build(utterances, extraction)
+        store = FeatureStore.build(utterances, extraction, shelf=shelf)
         lost = np.flatnonzero(store.inventory.frames == 0).tolist()
         for row in lost:
             reason = store.inventory.failures.get(row, f"{utterances[row].audio}: too short, or without speech")
@@ -82,12 +83,6 @@ class Examples:
 
     def subset(self, keep: np.ndarray) -> Examples:
         return replace(self, used=self.used & keep)
-
-    def degraded(self, effect: Callable[[Utterance], Effect]) -> Examples:
-        """The same utterances, with the frames of each taken after its effect. Rows stay as they are."""
-        changed = [utterance._replace(effect=effect(utterance)) for utterance in self.utterances]
-        store = FeatureStore.build(changed, self.extraction, self.used)
-        return replace(self, store=store, used=store.inventory.frames > 0)
 
     def class_counts(self, classes: int) -> np.ndarray:
         return np.bincount(self.targets.classes[self.used & (self.targets.classes >= 0)], minlength=classes)

@@ -28,6 +28,7 @@ from gmmrec.runtime.options import Runtime
 from gmmrec.runtime.settings import flatten, override
 from gmmrec.runtime.storage.checkpoint import Checkpoint
 from gmmrec.runtime.storage.records import to_tree
+from gmmrec.runtime.storage.shelf import Shelf
 from gmmrec.systems.base import Recogniser
 from gmmrec.systems.examples import Examples, TrainingJob, in_task
 from gmmrec.training.gating import with_fitted_gate
@@ -66,10 +67,10 @@ def train_model(
         raise DataError(f"no dev utterance {reason}")
 
     settings = replace(settings, front_end=settings.front_end.pinned())
-    extraction = Extraction(settings.front_end, runtime)
-    train = with_copies_as_one_speaker(Examples.extract(learn, targets, extraction))
+    extraction, shelf = Extraction(settings.front_end, runtime), Shelf(kind.frames_in_memory)
+    train = with_copies_as_one_speaker(Examples.extract(learn, targets, extraction, shelf=shelf))
     _require_classes(task, train.targets.classes[train.used])
-    held = Examples.extract(tune, dev_targets, extraction) if dev else None
+    held = Examples.extract(tune, dev_targets, extraction, shelf=shelf) if dev else None
     if held and not held.used.any():
         raise DataError("the dev utterances are all silent")
     if held:

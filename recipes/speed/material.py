@@ -64,6 +64,26 @@ def repeated(data: Path, times: int, target: Path) -> Path:
     return target
 
 
+def with_further_speakers(data: Path, hours: float, target: Path) -> Path:
+    """The files over and over, as other people's, until they last so long.
+
+    Each round is 10 ms shorter than the last, or training would know the copies and merge their speakers.
+    """
+    if not (target / "wav.scp").exists():
+        (target / "audio").mkdir(parents=True, exist_ok=True)
+        utterances, rows, wanted = read_data([data]), [], hours * 3600 * RATE
+        while wanted > 0:
+            copy, number = divmod(len(rows), len(utterances))
+            utterance, path = utterances[number], (target / "audio" / f"{len(rows)}.wav").absolute()
+            samples = soundfile.read(str(utterance.audio), dtype="int16")[0][copy * RATE // 100 :]
+            with path.open("wb") as file:  # Given a name, soundfile would wait for the disk after each file.
+                soundfile.write(file, samples, RATE, "PCM_16")
+            rows.append((f"{copy}-{utterance.id}", f"{copy}-{utterance.speaker}", utterance, path))
+            wanted -= len(samples)
+        _write_lists(target, rows)
+    return target
+
+
 def joined(data: Path, hours: float, target: Path) -> Path:
     """One long recording of the utterances, end to end."""
     if not target.exists():

@@ -4,6 +4,7 @@ import compileall
 import os
 import platform
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -32,11 +33,12 @@ class Run:
     seconds: float
     megabytes: float  # The peak of the process's own memory, mapped files apart (Linux).
     output: str
+    cpu_seconds: float
 
 
 def run(command: Sequence[Any], statuses: Sequence[int] = (0,), **environment: Any) -> Run:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        started = time.perf_counter()
+        cpu_before, started = _children_cpu_seconds(), time.perf_counter()
         variables = os.environ | {name: str(value) for name, value in environment.items()}
         process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors, env=variables)
         peaks, done = [0], threading.Event()
@@ -48,7 +50,12 @@ def run(command: Sequence[Any], statuses: Sequence[int] = (0,), **environment: A
         errors.seek(0)
         if process.returncode not in statuses:
             sys.exit(f"{' '.join(map(str, command[:8]))} failed:\n{errors.read()[-2000:]}")
-        return Run(seconds, max(peaks) * 1024 / 1e6, output.read())
+        return Run(seconds, max(peaks) * 1024 / 1e6, output.read(), _children_cpu_seconds() - cpu_before)
+
+
+def _children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _watch(pid: int, peaks: list[int], done: threading.Event) -> None:

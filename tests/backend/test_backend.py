@@ -25,7 +25,8 @@ def targets_of(ages, speakers):
 
 
 @pytest.mark.parametrize("experts", [False, True])
-def test_trials_are_those_of_a_fit_without_the_speaker_or_the_corpus(experts):
+def test_trials_are_those_of_a_fit_without_the_speaker_or_the_corpus(experts, monkeypatch):
+    monkeypatch.setattr("gmmrec.backend.ridge.ROWS_AT_ONCE", 16)
     random = np.random.default_rng(0)
     vectors, speakers = random.normal(0, 0.2, (150, 30)), np.r_[random.integers(0, 60, 145), [60] * 5]
     wanted, importance = random.standard_normal((145, 1)), random.uniform(1, 5, 145)

@@ -128,6 +128,18 @@ class Extraction:
     def _detects_speech(self) -> bool:
         return self.detect_speech or self.extractor.uses_voice
 
+    def for_corpus(self) -> Extraction:
+        """As a worker runs it on a corpus, which is likely to be read again."""
+        return replace(self, runtime=self.runtime.local().caching())
+
+    def joined(self, shard: Shard) -> tuple[Batch, Notes]:
+        """All the shard's chunks as one."""
+        chunks = list(self.chunks(shard))
+        if len(chunks) == 1:
+            return chunks[0].batch, chunks[0].notes
+        spans, rows = [span for chunk in chunks for span in chunk.batch], [chunk.batch.rows for chunk in chunks]
+        return Batch.of(spans, np.concatenate(rows)), sum((chunk.notes for chunk in chunks), Notes())
+
     def chunks(self, shard: Shard) -> Iterator[Chunk]:
         """The shard's frames, from the cache as far as it has them."""
         was_computed = yield from self._chunks(shard)

@@ -55,12 +55,16 @@ class FeatureStore:
     rows: list[np.ndarray]  # Of each shard's spans.
 
     @classmethod
-    def build(cls, utterances: Sequence[Utterance], extraction: Extraction, wanted: np.ndarray | None = None) -> Self:
+    def build(
+        cls,
+        utterances: Sequence[Utterance],
+        extraction: Extraction,
+        wanted: np.ndarray | None = None,
+        shelf: Shelf | None = None,
+    ) -> Self:
         """Extract the utterances, or those that the mask `wanted` picks."""
         plans = share_out(plan_shards(utterances, extraction.runtime, wanted), extraction.runtime)
-        extracted = plans.compute(
-            partial(_extract, replace(extraction, runtime=extraction.runtime.local().caching()), Shelf()), "features"
-        )
+        extracted = plans.compute(partial(_extract, extraction.for_corpus(), shelf or Shelf()), "features")
         reports = list(extracted.map(_report))
         with file_warnings() as warn:
             warn(warning for notes, _, _ in reports for warning in notes.warnings)
@@ -96,13 +100,7 @@ def sum_by_row(count: int, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> np
 
 
 def _extract(extraction: Extraction, shelf: Shelf, shard: Shard) -> tuple[Batch, Notes]:
-    chunks = list(extraction.chunks(shard))
-    batch, notes = chunks[0].batch, chunks[0].notes
-    if len(chunks) > 1:
-        batch = Batch.of(
-            [span for chunk in chunks for span in chunk.batch], np.concatenate([chunk.batch.rows for chunk in chunks])
-        )
-        notes = sum((chunk.notes for chunk in chunks), Notes())
+    batch, notes = extraction.joined(shard)
     return replace(batch, frames=shelf.keep(batch.frames)), notes
 
 

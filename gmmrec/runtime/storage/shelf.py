@@ -8,11 +8,12 @@ from typing import IO, Any
 import numpy as np
 
 RESIDENT_BYTES = 512 << 20
+MODEST_BYTES = 128 << 20  # For a shelf that is seldom read, or that stands beside others.
 _EXTENT_BYTES = 1 << 30
 
 
 class Shelf:
-    """The first RESIDENT_BYTES stay as they are. The rest go to nameless temporary files, and are mapped.
+    """The first `room` bytes stay as they are. The rest go to nameless temporary files, and are mapped.
 
     A mapping holds a file descriptor, so many arrays share each large, sparse file.
     """

@@ -1,21 +1,29 @@
 """Which utterances are added up into which training vectors: whole speakers first, then single utterances."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from gmmrec.audio.noise import seeded
+from gmmrec.audio.noise import Effect, seeded
 from gmmrec.corpus.folds import ranks_within
+from gmmrec.corpus.utterance import Utterance
+from gmmrec.features.store.extraction import Extraction, Shard, plan_shards
 from gmmrec.features.store.frames import sum_by_row
 from gmmrec.runtime.batch import Batch
+from gmmrec.runtime.parallel.workers import share_out
 from gmmrec.runtime.progress import progress
+from gmmrec.runtime.storage.shelf import Shelf
 from gmmrec.systems.examples import Examples
 
 Evidence = Callable[[Batch], np.ndarray]
+ByRow = list[tuple[int, np.ndarray | None]]  # Utterances with their evidence; None for one that gave no frames.
 
+# In memory. A list that mixes its speakers' utterances keeps thousands waiting, and the rest wait in a file.
+MOST_OPEN_POOLS = 512
 _WHOLE_SHARE = 0.8  # Of the vectors, at most. The rest show how much less one utterance tells.
 
 
@@ -26,23 +34,41 @@ class Pools:
     rows: np.ndarray
     pools: np.ndarray
 
-    def among(self, examples: Examples) -> Examples:
-        return examples.subset(np.isin(np.arange(len(examples.used)), self.rows))
-
     def sums(self, examples: Examples, evidence: Evidence) -> Iterator[tuple[int, np.ndarray]]:
-        """Each pool's evidence with one of its rows, as soon as its last usable utterance is in."""
-        usable, destinations = examples.used[self.rows], defaultdict(list)
-        for row, pool in zip(self.rows[usable].tolist(), self.pools[usable].tolist(), strict=True):
+        """Each pool's evidence with one of its rows, as soon as its last utterance is in."""
+        shards = examples.subset(self._mask(examples)).shards(0)
+        return self._pooled(progress(shards.map(partial(_by_row, evidence)), "statistics", len(shards)))
+
+    def degraded_sums(
+        self, examples: Examples, evidence: Evidence, effect: Callable[[Utterance], Effect]
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """The same after each utterance's effect. These frames serve once, so they are not kept."""
+        changed = [utterance._replace(effect=effect(utterance)) for utterance in examples.utterances]
+        runtime = examples.extraction.runtime
+        shards = share_out(plan_shards(changed, runtime, self._mask(examples)), runtime)
+        found = shards.map(partial(_from_audio, examples.extraction.for_corpus(), evidence))
+        return self._pooled(progress(found, "statistics", len(shards)))
+
+    def _mask(self, examples: Examples) -> np.ndarray:
+        return np.isin(np.arange(len(examples.used)), self.rows)
+
+    def _pooled(self, shards: Iterable[ByRow]) -> Iterator[tuple[int, np.ndarray]]:
+        """Every one of the rows must come, if only with None."""
+        destinations, awaited = defaultdict(list), Counter(self.pools.tolist())
+        for row, pool in zip(self.rows.tolist(), self.pools.tolist(), strict=True):
             destinations[row].append(pool)
-        awaited, shards = Counter(self.pools[usable].tolist()), self.among(examples).shards(0)
         totals: dict[int, np.ndarray] = {}
-        for found in progress(shards.map(partial(_by_row, evidence)), "statistics", len(shards)):
-            for row, values in found:
-                for pool in destinations[row]:
-                    totals[pool] = totals.get(pool, 0) + values
-                    awaited[pool] -= 1
-                    if not awaited[pool]:
-                        yield row, totals.pop(pool)
+        overflow = Shelf(0)
+        for row, values in chain.from_iterable(shards):
+            for pool in destinations[row]:
+                awaited[pool] -= 1
+                if values is not None and pool in totals:
+                    totals[pool] += values
+                elif values is not None:
+                    is_crowded = awaited[pool] and len(totals) >= MOST_OPEN_POOLS
+                    totals[pool] = overflow.keep(values) if is_crowded else values.copy()
+                if not awaited[pool] and pool in totals:
+                    yield row, totals.pop(pool)
 
 
 def plan_pools(examples: Examples, limit: int, copies: int = 1) -> list[Pools]:
@@ -76,9 +102,16 @@ def _turns(groups: np.ndarray) -> np.ndarray:
     return ranks_within(groups, seeded("turns").random(len(groups)))
 
 
-def _by_row(evidence: Evidence, batch: Batch) -> list[tuple[int, np.ndarray]]:
+def _by_row(evidence: Evidence, batch: Batch) -> ByRow:
     """An utterance's spans all lie in one shard."""
     if not len(batch):
         return []
     rows, places = np.unique(batch.rows, return_inverse=True)
     return list(zip(rows.tolist(), sum_by_row(len(rows), [(places, evidence(batch))]), strict=True))
+
+
+def _from_audio(extraction: Extraction, evidence: Evidence, shard: Shard) -> ByRow:
+    batch, notes = extraction.joined(shard)
+    batch = batch.select(~np.isin(batch.rows, [row for row, _ in notes.failures]))
+    lost: ByRow = [(row, None) for row in np.setdiff1d(shard.rows, batch.rows).tolist()]
+    return lost + _by_row(evidence, batch)

@@ -7,6 +7,7 @@ import numpy as np
 from gmmrec.backend.backend import Backend
 from gmmrec.backend.scores import Scores
 from gmmrec.backend.vectors import Vectors
+from gmmrec.runtime.storage.shelf import MODEST_BYTES
 from gmmrec.systems.base import Recogniser
 
 _DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
@@ -15,6 +16,7 @@ _DECIDED_AT_ONCE = 16  # Their vectors stay in the cache.
 class PooledRecogniser(Recogniser):
     regresses: ClassVar[bool] = True
     has_vectors: ClassVar[bool] = True
+    frames_in_memory: ClassVar[int] = MODEST_BYTES  # They are read only a few times, and solving needs the room.
 
     backend: Backend
 

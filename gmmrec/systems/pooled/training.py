@@ -6,7 +6,7 @@ Evidence is pooled as it arrives, so memory depends on the number of vectors and
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +18,14 @@ from gmmrec.backend.vectors import Scaling, Vectors
 from gmmrec.backend.weights import speaker_weights
 from gmmrec.corpus.targets import Targets
 from gmmrec.corpus.utterance import Utterance
-from gmmrec.runtime.storage.shelf import Shelf
+from gmmrec.runtime.memory import release_freed_memory
+from gmmrec.runtime.parallel.blas import one_blas_thread
+from gmmrec.runtime.storage.shelf import MODEST_BYTES, Shelf
 from gmmrec.systems.examples import Examples, TrainingJob
-from gmmrec.systems.pooled.pools import Evidence, Pools, plan_pools
+from gmmrec.systems.pooled.pools import Evidence, plan_pools
 
 _DEV_VECTORS = 2000
-_PIECE_ROWS = 512
+_PIECE_ROWS, _DESCRIBED_AT_ONCE = 512, 32
 _LEAST_HELD_OUT_SPEAKERS = 3
 _PARTS = ("train", "dev", "valid", "validation", "eval", "test")
 
@@ -47,21 +49,23 @@ def train_backend(
     and the held-out trials. Also return what the back end was calibrated on, or None if there were too few speakers.
     `has_met` tells which speakers the features themselves were trained on.
     """
-    found = _Collection(evidence, describe)
+    found = _Collection(describe)
     clean, *degraded = plan_pools(job.train, settings.max_vectors, 1 + copies)
     taken, given = (len(np.unique(job.train.targets.speakers[rows])) for rows in (clean.rows, job.train.used))
     if taken < given:
         job.logger.warning("the back end learns from %d of %d speakers; raise max_vectors for more", taken, given)
-    training = found.add(job.train, clean)
+    training = found.add(job.train, clean.sums(job.train, evidence))
     for copy, pools in enumerate(degraded):
         if len(pools.rows):
             job.logger.info("degraded copy %d of %d", copy + 1, copies)
-            training += found.add(pools.among(job.train).degraded(partial(channel_of, copy)), pools)
+            training += found.add(job.train, pools.degraded_sums(job.train, evidence, partial(channel_of, copy)))
     speakers, others = Targets.join(found.targets).speakers, []
     if job.dev:
         apart = replace(job.dev.targets, speakers=job.dev.targets.speakers + speakers.max() + 1)
-        others = found.add(replace(job.dev, targets=apart), plan_pools(job.dev, _DEV_VECTORS)[0])
+        sums = plan_pools(job.dev, _DEV_VECTORS)[0].sums(job.dev, evidence)
+        others = found.add(replace(job.dev, targets=apart), sums)
 
+    release_freed_memory()
     job.logger.info("fitting the back end to %d vectors", len(speakers))
     scaling, targets = Scaling.fit(found.layout, training, speaker_weights(speakers)), Targets.join(found.targets)
     for piece in (*training, *others):
@@ -87,25 +91,27 @@ def _corpus_of(utterance: Utterance) -> str:
 class _Collection:
     """Makes vectors, and notes what is known of each."""
 
-    layout: Vectors  # One vector, to show its blocks.
+    layout: Vectors  # Some vectors, to show their blocks.
 
-    def __init__(self, evidence: Evidence, describe: Callable[[np.ndarray], Vectors]) -> None:
-        self._evidence, self._describe, self._shelf = evidence, describe, Shelf()
+    def __init__(self, describe: Callable[[np.ndarray], Vectors]) -> None:
+        self._describe, self._shelf = describe, Shelf(MODEST_BYTES)
         self.targets: list[Targets] = []
         self.seconds: list[np.ndarray] = []
         self.corpora: list[str] = []
         self.names: list[str] = []
 
-    def add(self, examples: Examples, pools: Pools) -> list[np.ndarray]:
+    @one_blas_thread()  # Other threads are making the evidence meanwhile.
+    def add(self, examples: Examples, pooled: Iterator[tuple[int, np.ndarray]]) -> list[np.ndarray]:
         """The pools' joined vectors, some rows at a time."""
-        pieces: list[np.ndarray] = []
-        stream: Iterator[tuple[int, np.ndarray]] = pools.sums(examples, self._evidence)
-        while some := list(islice(stream, _PIECE_ROWS)):
-            rows, sums = zip(*some, strict=True)
-            vectors, self.layout = self._describe(np.array(sums)), self._describe(sums[0][None])
-            pieces.append(self._shelf.keep(vectors.joined()))
-            self.corpora += [_corpus_of(examples.utterances[row]) for row in rows]
-            self.names += [examples.utterances[row].speaker for row in rows]
-            self.seconds.append(vectors.seconds)
-            self.targets.append(examples.targets[np.array(rows)])
-        return pieces
+        runs = (self._joined(examples, run) for run in batched(pooled, _DESCRIBED_AT_ONCE, strict=False))
+        pieces = batched(runs, _PIECE_ROWS // _DESCRIBED_AT_ONCE, strict=False)
+        return [self._shelf.keep(piece) for piece in map(np.concatenate, pieces)]
+
+    def _joined(self, examples: Examples, pooled: Sequence[tuple[int, np.ndarray]]) -> np.ndarray:
+        rows, sums = zip(*pooled, strict=True)
+        self.layout = vectors = self._describe(np.array(sums))
+        self.corpora += [_corpus_of(examples.utterances[row]) for row in rows]
+        self.names += [examples.utterances[row].speaker for row in rows]
+        self.seconds.append(vectors.seconds)
+        self.targets.append(examples.targets[np.array(rows)])
+        return vectors.joined()
