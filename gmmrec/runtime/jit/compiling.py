@@ -15,25 +15,28 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from gmmrec.runtime.jit.pipeline import KernelCompiler, SubroutineDispatcher
+
 # Fused multiply-adds are allowed and reordering is not, so a sum is the same on every run.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. It releases the GIL, and its machine code is kept on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in every process.
         compiled._cache = _KernelCache(function)
     return compiled
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call. It is linked into each of them."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    """Compile a function that only kernels call. It borrows their arrays, and can neither make nor return one."""
+    options = {"nopython": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
+    return SubroutineDispatcher(function, targetoptions=options)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A subroutine that is pasted into its one caller. Otherwise all that it calls would be optimised once more."""
+    """A function that is pasted into its one caller. In a kernel, it may make and return arrays."""
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
