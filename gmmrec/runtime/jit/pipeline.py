@@ -12,10 +12,29 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
+_WRAPPER_PREFIX = "_ZN7cpython"  # Of the mangled name of the function through which Python calls a kernel.
+
 
 class _Library(JITCodeLibrary):
+    """A function that Python cannot call stays LLVM IR, until it is linked into one that Python can."""
+
+    _has_machine_code = False
+
+    def finalize(self) -> None:
+        if any(function.name.startswith(_WRAPPER_PREFIX) for function in self._final_module.functions):
+            super().finalize()
+            return
+        for library in dict.fromkeys(self._linking_libraries):
+            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
+        self._finalized = True
+
+    @property
+    def codegen(self) -> Any:
+        # Through this, numba writes the address of a function's Python objects into its machine code.
+        return self._codegen if self._has_machine_code else SimpleNamespace(set_env=lambda name, environment: None)
+
     def _optimize_functions(self, module: Any) -> None:
-        """Only shrinks what is about to be copied, and drops reference counts that cancel."""
+        """Just enough for reference counts that cancel to be found and dropped."""
         module.data_layout = self._codegen._data_layout
         passes = binding.create_new_module_pass_manager()
         passes.add_sroa_pass()
@@ -24,37 +43,20 @@ class _Library(JITCodeLibrary):
         passes.add_refprune_pass()
         passes.run(module, self._codegen._pass_builder())
 
-
-class _SubroutineLibrary(_Library):
-    """It stays LLVM IR, with no address of its own."""
-
-    def finalize(self) -> None:
-        for library in dict.fromkeys(self._linking_libraries):
-            self._final_module.link_in(library._get_module_for_linking(), preserve=True)
-        self._finalized = True
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
-
-    @property
-    def codegen(self) -> Any:
-        # Numba would tell the machine code where its Python objects are. There is neither.
-        return SimpleNamespace(set_env=lambda name, environment: None)
-
-
-class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
 
+    def _finalize_specific(self) -> None:
+        super()._finalize_specific()
+        self._has_machine_code = True
+
 
 class KernelCompiler(Compiler):
     def compile_extra(self, function: Any) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _KernelLibrary(codegen, function.__qualname__)
-        self.state.library.enable_object_caching()
         # This also reaches numba's own functions, such as np.empty. Its lock keeps other threads from compiling.
-        usual, codegen._library_class = codegen._library_class, _SubroutineLibrary
+        codegen = self.state.targetctx.codegen()
+        usual, codegen._library_class = codegen._library_class, _Library
         try:
             return super().compile_extra(function)
         finally:

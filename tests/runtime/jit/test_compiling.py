@@ -19,3 +19,25 @@ def test_the_first_run_says_once_that_it_compiles_and_the_second_is_silent(tmp_p
     (tmp_path / "program.py").write_text(PROGRAM)
     runs = [subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True) for _ in range(2)]
     assert [(run.stdout, run.stderr.count("compiling for")) for run in runs] == [("4 5.0\n", 1), ("4 5.0\n", 0)]
+
+
+NESTED = """
+import sys
+from gmmrec.runtime.jit.compiling import kernel
+
+@kernel
+def inner(x):
+    return 2 * x
+
+@kernel
+def outer(x):
+    return inner(x) + 1
+
+print(*(globals()[name](3) for name in sys.argv[1:]))
+"""
+
+
+def test_a_cached_kernel_that_another_one_loaded_can_be_called_from_python(tmp_path):
+    (tmp_path / "program.py").write_text(NESTED)
+    for names, printed in ((["inner"], "6\n"), (["outer", "inner"], "7 6\n")):
+        assert subprocess.check_output([sys.executable, tmp_path / "program.py", *names], text=True) == printed
