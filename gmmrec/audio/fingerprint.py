@@ -18,7 +18,8 @@ def fingerprint(block: np.ndarray, seconds: float) -> int | None:
     """
     length = min(len(block), _MOST_FRAMES) // _PARTS
     parts = block[: length * _PARTS].reshape(_PARTS, length, block.shape[1])[:, :_SAMPLES_PER_PART]
-    energy = np.einsum("ijk,ijk->i", parts, parts)
+    rows = parts.reshape(_PARTS, parts.size // _PARTS)
+    energy = np.vecdot(rows, rows)  # Unlike einsum, it does not hand the GIL over for so few rows.
     rises = energy[1:] > 1.01 * energy[:-1] + 1e-5 * energy.sum()
     if np.count_nonzero(rises) >= _LEAST_RISES:
         return short_hash(rises.tobytes() + b"%d" % round(100 * seconds))

@@ -47,8 +47,9 @@ class Reader:
     needs_wide_band: bool = True  # Whether to warn of telephone audio, if `rate` is above that band.
     note_fingerprint: Callable[[int], None] | None = None  # Called once the first block is decoded.
 
-    def blocks(self, source: Source) -> Iterator[np.ndarray]:
-        with self._opened(source) as audio:
+    def blocks(self, source: Source, decoded: Decoded | None = None) -> Iterator[np.ndarray]:
+        """`decoded` is the source's audio, if the caller has it already."""
+        with self._opened(source, decoded) as audio:
             blocks = self._checked(audio)
             if source.channel or audio.channels == 1:
                 blocks = (np.ascontiguousarray(block[:, (source.channel or 1) - 1]) for block in blocks)
@@ -91,10 +92,12 @@ class Reader:
             return AudioFacts(audio.rate, audio.channels, frames / audio.rate, peak)
 
     @contextlib.contextmanager
-    def _opened(self, source: Source) -> Iterator[Decoded]:
+    def _opened(self, source: Source, decoded: Decoded | None = None) -> Iterator[Decoded]:
         try:
             with contextlib.ExitStack() as held:
-                audio = decode(source, self.allow_commands, lambda text: self.warn(f"{source}: {text}"), held)
+                audio = decoded or decode(
+                    source, self.allow_commands, lambda text: self.warn(f"{source}: {text}"), held
+                )
                 if not RATE_LIMITS[0] <= audio.rate <= RATE_LIMITS[1]:
                     raise AudioError(f"a rate of {audio.rate} Hz is outside {RATE_LIMITS[0]}-{RATE_LIMITS[1]} Hz")
                 if audio.channels > MAX_CHANNELS:

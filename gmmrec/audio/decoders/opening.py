@@ -45,7 +45,7 @@ def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], he
     if not head:
         raise AudioError("it is empty")
     headerless = None if isinstance(source, Command) else source.headerless
-    if not headerless and (decoded := _plain_wav(head)):
+    if not headerless and (decoded := plain_wav(head)):
         return decoded
     if not (headerless := headerless or implied_coding(source, head)):
         from gmmrec.audio.decoders.joins import find_parts
@@ -75,15 +75,23 @@ def _on_disk(stream: IO[bytes], held: contextlib.ExitStack) -> IO[bytes]:
     return copy
 
 
-def _plain_wav(head: bytes) -> Decoded | None:
-    """A short mono 16-bit WAV file, the bulk of most corpora, is already here whole and needs no library."""
+def plain_wav(head: bytes, scaled: np.ndarray | None = None) -> Decoded | None:
+    """A short mono 16-bit WAV file, the bulk of most corpora, is already here whole and needs no library.
+
+    `scaled` is its `scaled_pcm16`, if the caller has that.
+    """
     wav = wav_header(head)
     if not (wav and wav.is_mono_pcm16 and wav.rate and wav.size and wav.start + wav.size <= len(head)):
         return None
     if len(head) == _HEAD_BYTES or head.find(b"RIFF", wav.start + wav.size) >= 0:  # Another file may be joined to it.
         return None
-    samples = np.frombuffer(head, "<i2", wav.size // 2, wav.start) * _PCM16_STEP
+    samples = (scaled_pcm16(head) if scaled is None else scaled)[wav.start // 2 :][: wav.size // 2]
     return Decoded(wav.rate, 1, len(samples) / wav.rate, iter([samples[:, None]]), whole_numbers=True)
+
+
+def scaled_pcm16(content: bytes | np.ndarray) -> np.ndarray:
+    """Every pair of bytes as a sample, a header's too."""
+    return np.frombuffer(content, "<i2", len(content) // 2) * _PCM16_STEP
 
 
 def implied_coding(source: Source, head: bytes) -> str | None:

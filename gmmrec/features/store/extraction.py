@@ -10,6 +10,8 @@ import numpy as np
 import gmmrec
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS, cut
+from gmmrec.audio.decoders.bulk import decode_in_bulk
+from gmmrec.audio.decoders.decoded import Decoded
 from gmmrec.audio.fingerprint import short_hash
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.reading import Reader
@@ -38,6 +40,7 @@ class Shard:
     following: int  # How many come after it.
     rows: list[int]
     utterances: list[Utterance]
+    sizes: list[int]  # The bytes of each one's audio file; 0 for any other source.
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.nd
         if wanted is None or wanted[row]:
             by_recording.setdefault((utterance.audio or row, utterance.effect), []).append(row)
     groups: list[list[int]] = []
-    size, labels = 0, None
+    size, labels, sizes = 0, None, {}
     for rows in by_recording.values():
         first = utterances[rows[0]]
         if isinstance(first.audio, Command) and not first.features:  # Refused before any work is done.
@@ -92,9 +95,12 @@ def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.nd
             groups.append([])
             size, labels = 0, first.labels
         groups[-1] += rows
-        size += _file_size(first.audio)
+        sizes |= dict.fromkeys(rows, _file_size(first.audio))
+        size += sizes[rows[0]]
     return [
-        Shard(len(groups) - n, rows, [_portable(utterances[row], runtime) for row in rows])
+        Shard(
+            len(groups) - n, rows, [_portable(utterances[row], runtime) for row in rows], [sizes[row] for row in rows]
+        )
         for n, rows in enumerate(groups, 1)
     ]
 
@@ -154,7 +160,7 @@ class Extraction:
             if chunk.last:
                 return False
             done += 1
-        for number, chunk in itertools.islice(enumerate(self._compute(shard.utterances)), done, None):
+        for number, chunk in itertools.islice(enumerate(self._compute(shard)), done, None):
             if chunk.notes.failures:  # The fault may pass, as when a disk was not mounted.
                 cache = None
             if cache:
@@ -182,7 +188,7 @@ class Extraction:
             self.speakers,
         )
 
-    def _compute(self, utterances: list[Utterance]) -> Iterator[Chunk]:
+    def _compute(self, shard: Shard) -> Iterator[Chunk]:
         notes = Notes()
         matrices: list[np.ndarray] = []
         waiting: list[Part] = []
@@ -205,7 +211,7 @@ class Extraction:
 
         size = 0
         reader = Reader(self.extractor.rate, warnings.append, self.runtime.allow_commands)
-        for place, piece in self._pieces(utterances, replace(reader, needs_wide_band=self.extractor.needs_wide_band)):
+        for place, piece in self._pieces(shard, replace(reader, needs_wide_band=self.extractor.needs_wide_band)):
             if isinstance(piece, AudioError):
                 notes.failures.append((place, str(piece)))
                 continue
@@ -216,7 +222,7 @@ class Extraction:
             if isinstance(piece, Signal):
                 parts = check_speakers(piece, self.speakers)
                 if self.detect_speech:
-                    parts = for_scoring(parts, utterances[place].audio, self.extractor)
+                    parts = for_scoring(parts, shard.utterances[place].audio, self.extractor)
                 notes.rows.extend([place] * len(parts))
                 notes.seconds.extend([len(piece.samples) / piece.rate] + [0.0] * (len(parts) - 1))
                 waiting += parts
@@ -237,14 +243,14 @@ class Extraction:
         drain()
         yield finish(last=True)
 
-    def _pieces(
-        self, utterances: list[Utterance], reader: Reader
-    ) -> Iterator[tuple[int, Signal | np.ndarray | int | AudioError]]:
+    def _pieces(self, shard: Shard, reader: Reader) -> Iterator[tuple[int, Signal | np.ndarray | int | AudioError]]:
         """Each utterance's place with its audio or ready-made features and their fingerprint, or with its fault."""
-        for audio, run in itertools.groupby(enumerate(utterances), key=lambda item: item[1].audio):
-            group = dict(run)
-            if audio and self.extractor.reads_audio:
-                yield from _signals(audio, group, reader, self.whole, self.fingerprints)
+        runs = itertools.groupby(enumerate(shard.utterances), key=lambda item: item[1].audio)
+        groups = [(audio if self.extractor.reads_audio else None, dict(run)) for audio, run in runs]
+        ready = decode_in_bulk([audio for audio, _ in groups], [shard.sizes[min(group)] for _, group in groups])
+        for (audio, group), decoded in zip(groups, ready, strict=True):
+            if audio:
+                yield from _signals(audio, decoded, group, reader, self.whole, self.fingerprints)
                 continue
             from gmmrec.features.ready_made.loading import load_features
 
@@ -258,13 +264,18 @@ class Extraction:
 
 
 def _signals(
-    audio: Source, utterances: dict[int, Utterance], reader: Reader, whole: bool, fingerprinted: bool
+    audio: Source,
+    decoded: Decoded | None,
+    utterances: dict[int, Utterance],
+    reader: Reader,
+    whole: bool,
+    fingerprinted: bool,
 ) -> Iterator[tuple[int, Signal | int | AudioError]]:
     """Decode the recording once, however many utterances are cut from it."""
     places, unfinished = list(utterances), dict.fromkeys(utterances)
     spans = [(utterance.start, utterance.end) for utterance in utterances.values()]
     fingerprints: list[int] = []
-    blocks = (replace(reader, note_fingerprint=fingerprints.append) if fingerprinted else reader).blocks(audio)
+    blocks = (replace(reader, note_fingerprint=fingerprints.append) if fingerprinted else reader).blocks(audio, decoded)
     try:
         for number, samples, missing in cut(blocks, reader.rate, spans, whole):
             place = places[number]
