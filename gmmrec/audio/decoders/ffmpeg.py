@@ -72,8 +72,8 @@ def _read_output(
         return process.stdout.read(size) if process.stdout else b""
 
     def logged(pattern: str) -> list[str]:
-        log.seek(0)
-        return re.findall(pattern, log.read(_LOG_BYTES).decode(errors="replace"), re.MULTILINE)
+        text = os.pread(log.fileno(), _LOG_BYTES, 0)  # ffmpeg shares the file's position, and moves it as it writes.
+        return re.findall(pattern, text.decode(errors="replace"), re.MULTILINE)
 
     def complaint() -> str:
         lines = logged(r"^(?!\[cache )(?:\[.*?\] )?\[(?:error|fatal)\] (?:cache:pipe:0: )?(.*)")
