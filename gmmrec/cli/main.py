@@ -15,6 +15,7 @@ import click
 import gmmrec
 from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.formats.tables import printable
+from gmmrec.runtime.jit.assistant import assisted_by
 
 COMMANDS = (
     "demo", "predict", "segment", "measure", "train", "adapt", "evaluate", "benchmark", "info",
@@ -80,6 +81,7 @@ def run() -> None:
     # arrays back to the system, and the next shard would fault their pages in again.
     bytes(16 << 20)
     try:
-        main(prog_name="gmmrec")
+        with assisted_by("gmmrec.cli.rehearsal"):
+            main(prog_name="gmmrec")
     finally:
         gc.freeze()  # Skips the collections at exit.

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
+from gmmrec.runtime.jit.assistant import call_assistant
 from gmmrec.runtime.jit.pipeline import KernelCompiler, SubroutineDispatcher
 
 # Fused multiply-adds are allowed and reordering is not, so a sum is the same on every run.
@@ -32,7 +33,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 def subroutine(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. It borrows their arrays, and can neither make nor return one."""
     options = {"nopython": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
-    return SubroutineDispatcher(function, targetoptions=options)
+    return SubroutineDispatcher(function, targetoptions=options, pipeline_class=KernelCompiler)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
@@ -45,7 +46,7 @@ class _KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint(function.__module__)
+        self._cache_file = _CacheFile(self._cache_path, self._impl.filename_base, _fingerprint(function.__module__))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler, and SciPy with it. Loading needs only the runtime.
@@ -55,7 +56,7 @@ class _KernelCache(FunctionCache):
         except OSError, EOFError, pickle.UnpicklingError:
             compiled = None
         if compiled is None:
-            _announce()
+            _start_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -63,9 +64,21 @@ class _KernelCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
+class _CacheFile(IndexDataCacheFile):
+    """The index may name the wrong machine code, if two processes wrote at once or one was killed in between."""
+
+    def save(self, key: Any, compiled: Any) -> None:
+        super().save(key, (self._source_stamp, key, compiled))
+
+    def load(self, key: Any) -> Any:
+        stored = super().load(key)
+        return stored[2] if stored and stored[:2] == (self._source_stamp, key) else None
+
+
 @cache
-def _announce() -> None:
+def _start_compiling() -> None:
     logging.getLogger(__name__).info("compiling for this processor, which takes some seconds and happens once")
+    call_assistant()
 
 
 @cache

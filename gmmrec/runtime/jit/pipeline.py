@@ -11,6 +11,8 @@ from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 _WRAPPER_PREFIX = "_ZN7cpython"  # Of the mangled name of the function through which Python calls a kernel.
 
@@ -53,6 +55,13 @@ class _Library(JITCodeLibrary):
 
 
 class KernelCompiler(Compiler):
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        # Kernels are plain loops, with no closures to inline and no array expressions to fuse.
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in (InlineClosureLikes, NopythonRewrites)]
+        pipeline.finalize()
+        return [pipeline]
+
     def compile_extra(self, function: Any) -> Any:
         # This also reaches numba's own functions, such as np.empty. Its lock keeps other threads from compiling.
         codegen = self.state.targetctx.codegen()

@@ -79,7 +79,7 @@ def _as_parts(context: Any, builder: Any, value: Any, kind: Any, vector: Vector)
 
 
 def _pointers(context: Any, builder: Any, kind: Any, array: Any, position: Any, vector: Vector) -> list[Any]:
-    element = builder.gep(context.make_array(kind)(context, builder, array).data, [position])
+    element = builder.gep(context.data_model_manager[kind].get(builder, array, "data"), [position])
     first = builder.bitcast(element, vector.part.as_pointer())
     return [builder.gep(first, [_INT(number)]) for number in range(vector.parts)]
 

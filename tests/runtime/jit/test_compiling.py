@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -19,6 +20,15 @@ def test_the_first_run_says_once_that_it_compiles_and_the_second_is_silent(tmp_p
     (tmp_path / "program.py").write_text(PROGRAM)
     runs = [subprocess.run([sys.executable, tmp_path / "program.py"], capture_output=True, text=True) for _ in range(2)]
     assert [(run.stdout, run.stderr.count("compiling for")) for run in runs] == [("4 5.0\n", 1), ("4 5.0\n", 0)]
+
+
+def test_machine_code_that_the_index_names_wrongly_is_not_used(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    command, environment = [sys.executable, tmp_path / "program.py"], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run(command, env=environment, check=True)
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    assert subprocess.check_output(command, env=environment, text=True) == "4 5.0\n"
 
 
 NESTED = """
