@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from gmmrec.audio.decoders.decoded import Decoded
-from gmmrec.audio.decoders.opening import plain_wav, scaled_pcm16
+from gmmrec.audio.decoders.opening import PCM16_STEP, plain_wav
 from gmmrec.audio.sources import Recording, Source
 from gmmrec.runtime.jit.compiling import kernel
 
@@ -45,23 +45,28 @@ def _short_wav_path(source: Source | None, size: int) -> str | None:
 
 def _decode_run(files: Sequence[tuple[str, int]]) -> Iterator[Decoded | None]:
     names = [os.fsencode(path) + b"\0" for path, _ in files]
-    # Each file starts on a whole sample, and has room to show that it has grown.
-    bounds = [0, *itertools.accumulate(size // 2 * 2 + 2 for _, size in files)]
-    content, counts = np.empty(bounds[-1], np.uint8), np.zeros(len(files), np.int64)
     text, name_starts = np.frombuffer(b"".join([b"rb\0", *names]), np.uint8), np.cumsum([3, *map(len, names)])
-    _read_files(text, name_starts, np.array(bounds), content, counts)
-    values = scaled_pcm16(content)
-    for (_, size), start, count in zip(files, bounds, counts.tolist(), strict=False):
-        yield plain_wav(content[start : start + size].tobytes(), values[start // 2 :]) if count == size else None
+    bounds = [0, *itertools.accumulate(size // 2 + 1 for _, size in files)]  # With room to show that a file has grown.
+    words, scaled = np.empty(bounds[-1], np.int16), np.empty(bounds[-1], np.float32)
+    counts = np.zeros(len(files), np.int64)
+    _read_files(text, name_starts, np.array(bounds), words, scaled, counts)
+    for (_, size), start, count in zip(files, bounds[:-1], counts.tolist(), strict=True):
+        yield plain_wav(words[start:].view(np.uint8)[:size].tobytes(), scaled[start:]) if count == size else None
 
 
 @kernel
 def _read_files(
-    text: np.ndarray, names: np.ndarray, bounds: np.ndarray, content: np.ndarray, counts: np.ndarray
+    text: np.ndarray, names: np.ndarray, bounds: np.ndarray, words: np.ndarray, scaled: np.ndarray, counts: np.ndarray
 ) -> None:
-    """`text` holds C strings: fopen's mode, and from names[n] on the path of file n. `counts` gets the bytes read."""
+    """Read file n into `words` and `scaled` from bounds[n] on, and note its bytes in counts[n].
+
+    `text` holds C strings: fopen's mode, and from names[n] on the path of file n.
+    """
     for n in range(len(counts)):
         file = _fopen(text[names[n] :].ctypes.data, text.ctypes.data)
         if file:
-            counts[n] = _fread(content[bounds[n] :].ctypes.data, 1, bounds[n + 1] - bounds[n], file)
+            own, samples = words[bounds[n] : bounds[n + 1]], scaled[bounds[n] :]
+            counts[n] = _fread(own.ctypes.data, 1, 2 * len(own), file)
             _fclose(file)
+            for at in range(len(own)):
+                samples[at] = own[at] * PCM16_STEP

@@ -25,7 +25,7 @@ HEADERLESS_SUFFIXES = {
     ".gsm": "gsm@8000",
 }
 _HEAD_BYTES = 1 << 20
-_PCM16_STEP = np.float32(2**-15)
+PCM16_STEP = np.float32(2**-15)
 
 
 def decode(source: Source, allow_commands: bool, warn: Callable[[str], None], held: contextlib.ExitStack) -> Decoded:
@@ -78,20 +78,17 @@ def _on_disk(stream: IO[bytes], held: contextlib.ExitStack) -> IO[bytes]:
 def plain_wav(head: bytes, scaled: np.ndarray | None = None) -> Decoded | None:
     """A short mono 16-bit WAV file, the bulk of most corpora, is already here whole and needs no library.
 
-    `scaled` is its `scaled_pcm16`, if the caller has that.
+    `scaled` is every pair of its bytes as a sample, the header's too, if the caller has those.
     """
     wav = wav_header(head)
     if not (wav and wav.is_mono_pcm16 and wav.rate and wav.size and wav.start + wav.size <= len(head)):
         return None
     if len(head) == _HEAD_BYTES or head.find(b"RIFF", wav.start + wav.size) >= 0:  # Another file may be joined to it.
         return None
-    samples = (scaled_pcm16(head) if scaled is None else scaled)[wav.start // 2 :][: wav.size // 2]
+    if scaled is None:
+        scaled = np.frombuffer(head, "<i2", len(head) // 2) * PCM16_STEP
+    samples = scaled[wav.start // 2 :][: wav.size // 2]
     return Decoded(wav.rate, 1, len(samples) / wav.rate, iter([samples[:, None]]), whole_numbers=True)
-
-
-def scaled_pcm16(content: bytes | np.ndarray) -> np.ndarray:
-    """Every pair of bytes as a sample, a header's too."""
-    return np.frombuffer(content, "<i2", len(content) // 2) * _PCM16_STEP
 
 
 def implied_coding(source: Source, head: bytes) -> str | None:

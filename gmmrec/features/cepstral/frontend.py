@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from gmmrec.errors import UsageError
-from gmmrec.features.cepstral.mfcc import FULL_SCALE, MfccTables, compute_statics, stack_deltas
+from gmmrec.features.cepstral.mfcc import FULL_SCALE, GROUP, MfccTables, compute_statics, stack_deltas
 from gmmrec.features.cepstral.plp import plp_cepstra
 from gmmrec.features.cepstral.rasta import rasta_filter
 from gmmrec.features.cepstral.sdc import ShiftedDeltas
@@ -30,6 +30,7 @@ class FrontEnd(Extractor):
     """MFCC, PLP or FBANK frames as HCopy computes them. The defaults are the Brno paper's."""
 
     tag: ClassVar[str] = "htk"
+    batch: ClassVar[int] = GROUP  # With more, the samples would have left the processor's cache by their turn.
 
     kind: str = "MFCC_0_D_A"
     rate: int = 8000

@@ -24,7 +24,7 @@ from gmmrec.runtime.jit.simd import (
 
 FULL_SCALE = 32768.0  # HTK works on 16-bit integers; samples here lie within +-1.
 SILENT_ENERGY = -1e10
-_GROUP = 8  # Signals to a kernel. With a call for each, threads would spend their time handing the GIL over.
+GROUP = 8  # Signals to a kernel. With a call for each, threads would spend their time handing the GIL over.
 
 Arrays = tuple[np.ndarray, ...]
 
@@ -66,20 +66,20 @@ def stack_deltas(statics: Sequence[np.ndarray], widths: np.ndarray) -> Arrays:
 
 def _groups(arrays: Sequence[np.ndarray]) -> Iterator[Arrays]:
     """The last one is filled up with empty arrays, since a tuple of another length would be compiled anew."""
-    for first in range(0, len(arrays), _GROUP):
-        group = tuple(arrays[first : first + _GROUP])
-        yield group + (group[0][:0],) * (_GROUP - len(group))
+    for first in range(0, len(arrays), GROUP):
+        group = tuple(arrays[first : first + GROUP])
+        yield group + (group[0][:0],) * (GROUP - len(group))
 
 
 @kernel
 def _fill_statics(signals: Arrays, tables: MfccTables, plan: FftPlan, scratch: np.ndarray, statics: Arrays) -> None:
-    for number in range(_GROUP):
+    for number in range(GROUP):
         _statics(signals[number], tables, plan, scratch, statics[number])
 
 
 @kernel
 def _fill_deltas(statics: Arrays, widths: np.ndarray, spare: np.ndarray, flats: Arrays) -> None:
-    for number in range(_GROUP):
+    for number in range(GROUP):
         _deltas(statics[number], widths, spare, flats[number])
 
 

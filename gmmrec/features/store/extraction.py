@@ -29,7 +29,7 @@ SHARD_UTTERANCES = 64
 SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
 CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
-_LAYOUT = 3  # Of a cached chunk. Raise it when one starts to hold more.
+_LAYOUT = 4  # Of a cached chunk. Raise it when one starts to hold more, or to end elsewhere.
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
 
