@@ -85,7 +85,8 @@ def plan_shards(utterances: Sequence[Utterance], runtime: Runtime, wanted: np.nd
         if wanted is None or wanted[row]:
             by_recording.setdefault((utterance.audio or row, utterance.effect), []).append(row)
     groups: list[list[int]] = []
-    size, labels, sizes = 0, None, {}
+    sizes: dict[int, int] = {}
+    size, labels = 0, None
     for rows in by_recording.values():
         first = utterances[rows[0]]
         if isinstance(first.audio, Command) and not first.features:  # Refused before any work is done.
