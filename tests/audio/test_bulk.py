@@ -28,6 +28,12 @@ def test_the_samples_are_those_of_libsndfile(files):
         assert np.array_equal(*decoded.blocks, samples)
 
 
+def test_of_two_format_chunks_the_first_counts_as_for_other_decoders(files):
+    first, other = files[0].read_bytes(), files[1].read_bytes()
+    files[0].write_bytes(first[:36] + other[12:36] + first[36:])
+    assert next(decode_in_bulk([Recording(str(path)) for path in files], sizes_of(files))).rate == 8000
+
+
 def test_other_audio_and_files_that_have_changed_are_left_to_the_usual_decoder(files):
     soundfile.write(files[0], np.zeros((900, 2)), 8000, "PCM_16")
     files[1].write_bytes(files[1].read_bytes()[:-100])

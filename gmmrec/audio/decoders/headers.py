@@ -33,7 +33,7 @@ def wav_header(head: bytes) -> WavHeader | None:
     while at + 8 <= len(head):
         name, size = struct.unpack_from("<4sI", head, at)
         at += 8
-        if name == b"fmt " and size >= 16 and at + 16 <= len(head):
+        if name == b"fmt " and not layout and size >= 16 and at + 16 <= len(head):
             layout = struct.unpack_from("<HHI6xH", head, at)
         elif name == b"data" and layout:
             # A finished file may also have no samples, and then more chunks that its RIFF size counts.
