@@ -57,6 +57,8 @@ def stack_deltas(statics: Sequence[np.ndarray], widths: np.ndarray) -> Arrays:
     P is a multiple of LANES.
     """
     width = int(widths.sum())
+    if len(widths) == 1:  # No deltas, so nothing to compile a kernel for.
+        return tuple(own[:, :width].copy() for own in statics)
     flats = [np.empty(len(own) * width + LANES, np.float32) for own in statics]
     spare = np.empty((len(widths) - 1) * max((own.size for own in statics), default=0), np.float32)
     for sources, targets in zip(_groups(statics), _groups(flats), strict=True):
