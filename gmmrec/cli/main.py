@@ -15,7 +15,7 @@ import click
 import gmmrec
 from gmmrec.errors import GmmrecError, UsageError
 from gmmrec.formats.tables import printable
-from gmmrec.runtime.jit.assistant import assisted_by
+from gmmrec.runtime.jit.background import background_compilation
 
 COMMANDS = (
     "demo", "predict", "segment", "measure", "train", "adapt", "evaluate", "benchmark", "info",
@@ -81,7 +81,7 @@ def run() -> None:
     # arrays back to the system, and the next shard would fault their pages in again.
     bytes(16 << 20)
     try:
-        with assisted_by("gmmrec.cli.rehearsal"):
+        with background_compilation("gmmrec.cli.warmup"):
             main(prog_name="gmmrec")
     finally:
         gc.freeze()  # Skips the collections at exit.

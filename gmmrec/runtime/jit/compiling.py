@@ -15,11 +15,12 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from gmmrec.runtime.jit.assistant import call_assistant
+from gmmrec.runtime.jit.background import start_background_compilation
 from gmmrec.runtime.jit.pipeline import KernelCompiler, SubroutineDispatcher
 
 # Fused multiply-adds are allowed and reordering is not, so a sum is the same on every run.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_UNREADABLE = (OSError, EOFError, pickle.UnpicklingError)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -51,16 +52,12 @@ class _KernelCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler, and SciPy with it. Loading needs only the runtime.
         rtsys.initialize(context)
-        try:
-            compiled = self._load_overload(signature, context)
-        except OSError, EOFError, pickle.UnpicklingError:
-            compiled = None
-        if compiled is None:
+        if (compiled := self._load_overload(signature, context)) is None:
             _start_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+        with contextlib.suppress(OSError):
             super().save_overload(signature, compiled)
 
 
@@ -71,14 +68,23 @@ class _CacheFile(IndexDataCacheFile):
         super().save(key, (self._source_stamp, key, compiled))
 
     def load(self, key: Any) -> Any:
-        stored = super().load(key)
+        try:
+            stored = super().load(key)
+        except _UNREADABLE:
+            return None
         return stored[2] if stored and stored[:2] == (self._source_stamp, key) else None
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except _UNREADABLE:  # Saving reads it too, so a damaged one would never be replaced.
+            return {}
 
 
 @cache
 def _start_compiling() -> None:
     logging.getLogger(__name__).info("compiling for this processor, which takes some seconds and happens once")
-    call_assistant()
+    start_background_compilation()
 
 
 @cache

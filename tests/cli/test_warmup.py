@@ -16,7 +16,7 @@ import gmmrec
 from gmmrec.audio.noise import seeded
 from gmmrec.audio.synthesis import SyntheticSpeaker
 
-assert gmmrec.predict(SyntheticSpeaker("f", 30, seeded("rehearsal")).speak(15, 8000), rate=8000).status == "ok"
+assert gmmrec.predict(SyntheticSpeaker("f", 30, seeded("warm-up")).speak(15, 8000), rate=8000).status == "ok"
 """
 
 
@@ -24,9 +24,10 @@ def kernels_called_by(code):
     return set(subprocess.check_output([sys.executable, "-c", PROGRAM.format(code)], text=True).splitlines())
 
 
-def test_the_rehearsal_calls_most_of_the_kernels_of_predict_and_with_the_same_types():
-    rehearsed = kernels_called_by("from gmmrec.cli.rehearsal import rehearse; rehearse()")
+def test_the_warm_up_calls_most_of_the_kernels_of_predict_and_with_the_same_types():
+    warmed = kernels_called_by("from gmmrec.cli.warmup import warm_up; warm_up()")
     needed = kernels_called_by(PREDICT)
-    assert rehearsed < needed
-    assert len(rehearsed) > len(needed) / 2
-    assert not any(line.startswith("_analyse ") for line in rehearsed)
+    assert warmed < needed
+    assert len(warmed) > len(needed) / 2
+    assert not any(line.startswith("_analyse ") for line in warmed)
+    assert not any(line.startswith("_fill_deltas ") for line in needed)

@@ -1,9 +1,7 @@
-"""What the second core does on a first run: it calls the default model's kernels, which compiles them into the cache.
+"""The warm-up that a first run starts in the background: calling the default model's kernels compiles them.
 
-A command first compiles the voice analysis, which is half of all the work. Here a made-up voice stands in for that.
+A command first compiles the voice analysis, which is half of all the work. Here a constant tone stands in for that.
 """
-
-import gc
 
 import numpy as np
 
@@ -19,7 +17,7 @@ from gmmrec.runtime.batch import Batch
 _PITCH_HZ = 120
 
 
-def rehearse() -> None:
+def warm_up() -> None:
     """The last step of a command comes first, so that the two processes seldom work on the same kernel."""
     recogniser, count = load("default").recogniser, frame_count(VOICE_RATE)
     frames = np.ones((count, recogniser.front_end.dimension), np.float32)
@@ -34,5 +32,4 @@ def rehearse() -> None:
 
 
 if __name__ == "__main__":
-    gc.disable()
-    rehearse()
+    warm_up()
