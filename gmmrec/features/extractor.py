@@ -39,6 +39,7 @@ class Extractor(Family):
     revision: ClassVar[int] = 1  # Raise it when the same settings start to give other numbers.
     batch: ClassVar[int] = 32  # Signals for one call of `frames`. Threads also hand the GIL over less in long runs.
     reads_audio: ClassVar[bool] = True
+    keeps_pauses: ClassVar[bool] = True  # Whether frames without speech reach the scores.
     needs_wide_band: ClassVar[bool] = True  # Whether telephone audio harms it, if its rate is above that band.
 
     rate: int

@@ -89,13 +89,23 @@ class EvidencePooler:
 
 
 def score(
-    recogniser: Recogniser, utterances: Sequence[Utterance], runtime: Runtime, speakers: Check | None = None
+    recogniser: Recogniser,
+    utterances: Sequence[Utterance],
+    runtime: Runtime,
+    speakers: Check | None = None,
+    as_hvite: bool = False,
 ) -> Iterator[tuple[Scored, np.ndarray]]:
-    """For each shard in turn, its utterances scored, and their evidence (N, K)."""
+    """For each shard in turn, its utterances scored, and their evidence (N, K). HVite scores long pauses too."""
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
+    cue = recogniser.speech_gate.cue
     extraction = Extraction(
-        recogniser.front_end, runtime.local(), detect_speech=True, cue=recogniser.speech_gate.cue, speakers=speakers
+        recogniser.front_end,
+        runtime.local(),
+        detect_speech=True,
+        trim_pauses=cue == "speech" and not as_hvite,
+        cue=cue,
+        speakers=speakers,
     )
     if runtime.scheduler is None:
         recogniser.front_end.prepare(runtime)

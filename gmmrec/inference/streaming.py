@@ -74,7 +74,9 @@ class _Tally:
         for side in sides:
             signal = Signal(Reader(rate, partial(logger.warning, "%s"), needs_wide_band=False).samples(side), rate)
             people = check_speakers(signal, None if asked.one_speaker else "split")
-            parts = hear(recogniser, for_scoring(people, side, recogniser.front_end), asked.runtime)
+            if recogniser.speech_gate.cue == "speech":
+                people = for_scoring(people, recogniser.front_end)
+            parts = hear(recogniser, people, asked.runtime)
             channel = side.channel or int(samples.var(axis=0).argmax()) + 1
             for heard in parts:
                 self._totals[channel] = added([self._totals.get(channel, _NOTHING), heard._replace(sums=_NOTHING.sums)])

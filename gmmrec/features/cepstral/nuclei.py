@@ -1,7 +1,7 @@
 """One frame from the middle of each vowel."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -44,6 +44,8 @@ def find_nuclei(voice: Voice) -> np.ndarray:
 @dataclass(frozen=True)
 class VowelFrames(Extractor):
     """The frame of `analysis` at each vowel, in the order of `find_nuclei`."""
+
+    keeps_pauses: ClassVar[bool] = False
 
     analysis: FrontEnd = PAPER_ANALYSIS
 

@@ -25,6 +25,7 @@ class EncoderFrontEnd(Extractor):
 
     revision: ClassVar[int] = 2
     batch: ClassVar[int] = 64
+    keeps_pauses: ClassVar[bool] = False
 
     encoder: str = DEFAULT_ENCODER  # A Hugging Face id, or a folder.
     encoder_revision: str | None = None  # A branch, tag or commit on the hub.

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gmmrec.audio.sources import Source
 from gmmrec.features.extractor import Extractor, Signal
 from gmmrec.features.speakers.cells import Cells, cells_of, join_spans, load_network
 from gmmrec.features.speakers.clustering import bisect, cluster, merge, totals
@@ -15,7 +14,9 @@ from gmmrec.features.voice.analysis import Voice
 from gmmrec.features.voice.spectra import FRAME_SECONDS
 
 _PAUSE_KEPT = 40  # Frames on either side of a person's speech that go with it.
-_OTHERS_TURN = 150  # Frames. A longer pause is cut out of a channel.
+# Frames. A longer pause is not scored, nor one with more digital silence. Ordinary sentences so keep HVite's answer.
+_LONGEST_PAUSE, _MOST_SILENCE = 100, 30
+_SILENCE = 1e-12  # Power, far under one step of 16-bit audio.
 
 
 @dataclass(frozen=True)
@@ -92,17 +93,17 @@ def parts_of(signal: Signal, cells: Cells, labels: np.ndarray) -> list[Part]:
     return [Part(_joined(signal, spans[labels == label]), row[None]) for label, row in enumerate(sums)]
 
 
-def for_scoring(parts: list[Part], source: Source | None, front_end: Extractor) -> list[Part]:
-    """One channel's parts lose their long silences, or a front end that keeps pauses would mostly score those."""
-    if front_end.uses_voice or not (source and source.channel):
-        return parts
-    return [part._replace(signal=_own_turns(part.signal)) for part in parts]
+def for_scoring(parts: list[Part], front_end: Extractor) -> list[Part]:
+    """Without their long pauses, if the front end keeps pauses: seconds of silence would outweigh the voice."""
+    return [part._replace(signal=_trimmed(part.signal)) for part in parts] if front_end.keeps_pauses else parts
 
 
-def _own_turns(signal: Signal) -> Signal:
+def _trimmed(signal: Signal) -> Signal:
     spoken, count = np.flatnonzero(signal.voice.speech), len(signal.voice.speech)
     edges = np.r_[-1, spoken, count]
-    pauses = np.flatnonzero(np.diff(edges) > _OTHERS_TURN)
+    silent = np.flatnonzero(signal.voice.bands.sum(axis=1) < _SILENCE)
+    silence = np.diff(np.searchsorted(silent, edges))
+    pauses = np.flatnonzero((np.diff(edges) > _LONGEST_PAUSE) | (silence > _MOST_SILENCE))
     if not len(spoken) or not len(pauses):
         return signal
     starts, ends = np.r_[0, edges[pauses + 1]], np.r_[edges[pauses] + 1, count]

@@ -126,6 +126,7 @@ class Extraction:
     extractor: Extractor
     runtime: Runtime
     detect_speech: bool = False  # Whether to measure the seconds of speech.
+    trim_pauses: bool = False  # Whether long pauses are cut out, for a front end that would keep them.
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
     cue: Cue = "speech"  # What counts towards the seconds of speech.
     speakers: Check | None = None  # With "split", a piece with several people in it gives a span for each.
@@ -187,6 +188,7 @@ class Extraction:
             parts,
             self.cue,
             self.speakers,
+            self.trim_pauses,
         )
 
     def _compute(self, shard: Shard) -> Iterator[Chunk]:
@@ -222,8 +224,8 @@ class Extraction:
             ready = len(matrices)
             if isinstance(piece, Signal):
                 parts = check_speakers(piece, self.speakers)
-                if self.detect_speech:
-                    parts = for_scoring(parts, shard.utterances[place].audio, self.extractor)
+                if self.trim_pauses:
+                    parts = for_scoring(parts, self.extractor)
                 notes.rows.extend([place] * len(parts))
                 notes.seconds.extend([len(piece.samples) / piece.rate] + [0.0] * (len(parts) - 1))
                 waiting += parts

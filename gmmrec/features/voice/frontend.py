@@ -24,6 +24,7 @@ class VoiceFrontEnd(Extractor):
     """Each frame has CHANNELS log energies, then TRACK_NAMES. Pauses stay in; a signal with no pitch gives nothing."""
 
     tag: ClassVar[str] = "voice"
+    keeps_pauses: ClassVar[bool] = False  # They are marked, and `ubm` passes over them.
     rate: ClassVar[int] = VOICE_RATE  # type: ignore[misc]
 
     denoise: bool = False  # Both as in FrontEnd. They change the spectrum, and not the tracks.
