@@ -10,6 +10,7 @@ from llvmlite import binding
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.errors import TypingError
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
@@ -76,3 +77,9 @@ class SubroutineDispatcher(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         """Numba would compile a version for each constant that a caller passes."""
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
+
+    def add_overload(self, compiled: Any) -> None:
+        """Numba lets it return an argument or a slice of one, which the caller would then free too early."""
+        if self.targetctx.data_model_manager[compiled.signature.return_type].contains_nrt_meminfo():
+            raise TypingError("a subroutine counts no references, so it cannot return an array")
+        super().add_overload(compiled)

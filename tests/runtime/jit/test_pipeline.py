@@ -21,6 +21,13 @@ def test_a_subroutine_cannot_make_an_array():
         uncached_kernel(lambda size: first(size))(3)
 
 
+@pytest.mark.parametrize("function", [lambda values: values, lambda values: (values[:1], values[1:])])
+def test_a_subroutine_cannot_return_its_argument_or_part_of_it(function):
+    borrow = subroutine(function)
+    with pytest.raises(TypingError, match="cannot return an array"):
+        uncached_kernel(lambda size: len(borrow(np.ones(size))))(3)
+
+
 def test_an_error_in_one_of_numbas_functions_reaches_python():
     with pytest.raises(ValueError, match="negative"):
         uncached_kernel(lambda size: np.empty(size))(-1)
