@@ -1,5 +1,6 @@
 """Keeping more frames than should stay in memory."""
 
+import contextlib
 import tempfile
 import threading
 import weakref
@@ -43,7 +44,7 @@ class Shelf:
     def _spill(self, array: np.ndarray) -> np.ndarray:
         if self._file is None or self._used + array.nbytes > len(self._mapped):
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed with the shelf
-            weakref.finalize(self, self._file.close)
+            weakref.finalize(self, _discard, self._file)
             self._mapped = np.asarray(np.memmap(self._file, np.uint8, "w+", shape=max(array.nbytes, _EXTENT_BYTES)))
             self._used = 0
         # Written through the file: on a full disk that raises, where writing to the mapping would kill the process.
@@ -52,3 +53,8 @@ class Shelf:
         self._file.flush()
         start, self._used = self._used, self._used + array.nbytes
         return self._mapped[start : self._used].view(array.dtype).reshape(array.shape)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with contextlib.suppress(OSError):  # On a full disk, closing tries the failed write again.
+        file.close()
