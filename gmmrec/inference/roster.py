@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gmmrec.features.speakers.clustering import merge
-from gmmrec.features.speakers.people import SPEAKERS, Criterion, Part
+from gmmrec.features.speakers.people import SPEAKERS, Criterion, Part, without_long_pauses
 from gmmrec.features.speakers.plda import load_plda
 from gmmrec.features.speech_gate import cue_seconds
 from gmmrec.runtime.batch import Batch
@@ -32,8 +32,10 @@ def added(entries: Sequence[Heard]) -> Heard:
 
 
 @one_blas_thread()
-def hear(recogniser: Recogniser, parts: Sequence[Part], runtime: Runtime) -> list[Heard]:
+def hear(recogniser: Recogniser, parts: list[Part], runtime: Runtime) -> list[Heard]:
     """Each part's evidence, computed as `predict` computes an utterance's."""
+    if recogniser.skips_pauses:
+        parts = without_long_pauses(parts, is_piece=True)
     matrices = recogniser.front_end.frames([part.signal for part in parts], runtime)
     batch = Batch.of(matrices)
     batch = batch.select(recogniser.accepts(batch.lengths))

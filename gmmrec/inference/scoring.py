@@ -98,13 +98,12 @@ def score(
     """For each shard in turn, its utterances scored, and their evidence (N, K). HVite scores long pauses too."""
     plans, hints = plan_shards(utterances, runtime), recogniser.hints(utterances)
     shards = share_out([(plan, hints[plan.rows]) for plan in plans], runtime)
-    cue = recogniser.speech_gate.cue
     extraction = Extraction(
         recogniser.front_end,
         runtime.local(),
         detect_speech=True,
-        trim_pauses=cue == "speech" and not as_hvite,
-        cue=cue,
+        trim_pauses=recogniser.skips_pauses and not as_hvite,
+        cue=recogniser.speech_gate.cue,
         speakers=speakers,
     )
     if runtime.scheduler is None:

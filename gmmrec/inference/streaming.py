@@ -20,7 +20,7 @@ from gmmrec.corpus.inputs.resolving import Channel
 from gmmrec.corpus.utterance import side_mark
 from gmmrec.features.channels.selection import select_sides
 from gmmrec.features.extractor import Signal
-from gmmrec.features.speakers.people import SEVERAL, check_speakers, for_scoring
+from gmmrec.features.speakers.people import SEVERAL, check_speakers
 from gmmrec.inference.prediction import Prediction, answers_of
 from gmmrec.inference.roster import Heard, Roster, added, hear, people_among
 from gmmrec.inference.scoring import score_people
@@ -74,8 +74,6 @@ class _Tally:
         for side in sides:
             signal = Signal(Reader(rate, partial(logger.warning, "%s"), needs_wide_band=False).samples(side), rate)
             people = check_speakers(signal, None if asked.one_speaker else "split")
-            if recogniser.speech_gate.cue == "speech":
-                people = for_scoring(people, recogniser.front_end)
             parts = hear(recogniser, people, asked.runtime)
             channel = side.channel or int(samples.var(axis=0).argmax()) + 1
             for heard in parts:

@@ -69,6 +69,11 @@ class Recogniser(_Gated):
     def speech_gate(self) -> SpeechGate:
         return self.fitted_gate or SpeechGate("speech", self.least_speech_seconds)
 
+    @property
+    def skips_pauses(self) -> bool:
+        """Whether long pauses are cut out before it scores, as seconds of silence would outweigh the voice."""
+        return self.front_end.keeps_pauses and self.speech_gate.cue == "speech"
+
     def hints(self, utterances: Sequence[Utterance]) -> np.ndarray:
         """(N,) a number from each utterance's lists, such as its vowel; 0 for none. `evidence` gets it as the label."""
         return np.zeros(len(utterances), np.int64)

@@ -13,6 +13,7 @@ from gmmrec.errors import DataError
 from gmmrec.runtime.storage.checkpoint import Checkpoint
 from gmmrec.systems.base import Recogniser, Trained
 from gmmrec.systems.examples import Examples, TrainingJob
+from gmmrec.training.pauses import as_scored
 
 _CALIBRATION_UTTERANCES = 600  # On each side: enough for two or three parameters, and cheap beside the real training.
 _GATHERED_FRAMES = 1 << 19
@@ -28,9 +29,9 @@ def held_out_scores(job: TrainingJob, trained: Trained) -> tuple[HeldOut, str]:
     """The best that the data offers, and whose they are."""
     recogniser = trained.recogniser
     if job.dev and not trained.held_out:
-        return job.dev.held_out(recogniser), "dev speakers"
+        return as_scored(job.dev, recogniser).held_out(recogniser), "dev speakers"
     can_spare = not recogniser.regresses and _median_class_speakers(job.train) >= _LEAST_SPEAKERS
-    if can_spare and (held_out := trained.held_out or _held_out_model_scores(type(recogniser), job)):
+    if can_spare and (held_out := trained.held_out or _held_out_model_scores(recogniser, job)):
         return held_out, "held-out speakers"
     if job.task.years and recogniser.regresses:
         raise DataError("too few speakers to learn how far an age estimate can be trusted: at least three are needed")
@@ -39,7 +40,7 @@ def held_out_scores(job: TrainingJob, trained: Trained) -> tuple[HeldOut, str]:
         "add speakers, or give dev data"
     )
     # Raw scores would claim certainty, which a fit to so few speakers never does.
-    own = job.train.held_out(recogniser)
+    own = as_scored(job.train, recogniser).held_out(recogniser)
     scores = Scores(_OWN_SPEAKERS_DISCOUNT * own.scores.classes, own.scores.seconds)
     return HeldOut(scores, own.targets), "training speakers"
 
@@ -49,7 +50,7 @@ def _median_class_speakers(train: Examples) -> float:
     return float(np.median(np.bincount(np.unique([targets.classes, targets.speakers], axis=1)[0])))
 
 
-def _held_out_model_scores(kind: type[Recogniser], job: TrainingJob) -> HeldOut | None:
+def _held_out_model_scores(real: Recogniser, job: TrainingJob) -> HeldOut | None:
     """Train a second recogniser on two thirds of each class's speakers, and score the rest with it.
 
     The real one would be overconfident on its own speakers. The second sees less data, so it errs towards caution.
@@ -75,6 +76,6 @@ def _held_out_model_scores(kind: type[Recogniser], job: TrainingJob) -> HeldOut 
         learn = replace(learn, store=train.store.gathered(learn.used, job.runtime.jobs))
     second = replace(job, train=learn, checkpoint=Checkpoint(), logger=_silent, for_calibration=True)
     try:
-        return test.held_out(kind.train(second).recogniser)
+        return as_scored(test, real).held_out(type(real).train(second).recogniser)
     except DataError:  # The smaller set is too small for this system.
         return None

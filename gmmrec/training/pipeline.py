@@ -92,6 +92,7 @@ def train_model(
     )
 
     trained = kind.train(job)
+    trained = replace(trained, recogniser=with_fitted_gate(trained.recogniser, train))
     held_out, calibrated_on = (None, trained.calibrated_on) if trained.calibrated_on else held_out_scores(job, trained)
     provenance = Provenance(
         data=tuple(map(short_name, {id(u.labels): u.labels for u in learn}.values())),
@@ -107,7 +108,7 @@ def train_model(
         log=trained.log,
     )
     fraction = mean_fraction(train.targets[train.used].by_speaker()[1].age_ranges)
-    model = Model(task, with_fitted_gate(trained.recogniser, train), provenance=provenance, age_fraction=fraction)
+    model = Model(task, trained.recogniser, provenance=provenance, age_fraction=fraction)
     return _calibrate(model, train.targets[train.used], held_out) if held_out else model
 
 

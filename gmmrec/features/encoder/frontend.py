@@ -86,7 +86,7 @@ class EncoderFrontEnd(Extractor):
             if not importlib.util.find_spec(module):
                 raise GmmrecError(
                     f"the encoder system needs the accurate extra (there is no {module}). "
-                    "Install it from gmmrec's folder: pip install '.[accurate]'"
+                    "Install it under Python 3.14, from gmmrec's folder: pip install '.[accurate]'"
                 )
         checksum = Checksum.parse(self.checksum) if self.checksum else None
         return Source(self.encoder, self.encoder_revision, self.layers, checksum)

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gmmrec.features.extractor import Extractor, Signal
+from gmmrec.features.extractor import Signal
 from gmmrec.features.speakers.cells import Cells, cells_of, join_spans, load_network
 from gmmrec.features.speakers.clustering import bisect, cluster, merge, totals
 from gmmrec.features.speakers.inputs import speaker_inputs
@@ -93,18 +93,23 @@ def parts_of(signal: Signal, cells: Cells, labels: np.ndarray) -> list[Part]:
     return [Part(_joined(signal, spans[labels == label]), row[None]) for label, row in enumerate(sums)]
 
 
-def for_scoring(parts: list[Part], front_end: Extractor) -> list[Part]:
-    """Without their long pauses, if the front end keeps pauses: seconds of silence would outweigh the voice."""
-    return [part._replace(signal=_trimmed(part.signal)) for part in parts] if front_end.keeps_pauses else parts
+def without_long_pauses(parts: list[Part], is_piece: bool) -> list[Part]:
+    """An utterance without speech stays whole, since `evaluate` answers for it. Of such a piece nothing is left."""
+    return [
+        part._replace(signal=_trimmed(part.signal)) if is_piece or part.signal.voice.speech.any() else part
+        for part in parts
+    ]
 
 
 def _trimmed(signal: Signal) -> Signal:
+    if not signal.voice.speech.any():
+        return Signal(signal.samples[:0], signal.rate)
     spoken, count = np.flatnonzero(signal.voice.speech), len(signal.voice.speech)
     edges = np.r_[-1, spoken, count]
     silent = np.flatnonzero(signal.voice.bands.sum(axis=1) < _SILENCE)
     silence = np.diff(np.searchsorted(silent, edges))
     pauses = np.flatnonzero((np.diff(edges) > _LONGEST_PAUSE) | (silence > _MOST_SILENCE))
-    if not len(spoken) or not len(pauses):
+    if not len(pauses):
         return signal
     starts, ends = np.r_[0, edges[pauses + 1]], np.r_[edges[pauses] + 1, count]
     return _joined(signal, np.column_stack([starts, ends])[starts < ends])

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import gmmrec
+from gmmrec.audio import cutting
 from gmmrec.audio.commands import require_permission
 from gmmrec.audio.cutting import MAX_OVERRUN_SECONDS, cut
 from gmmrec.audio.decoders.bulk import decode_in_bulk
@@ -19,7 +20,7 @@ from gmmrec.audio.sources import Command, Recording, Source, digest
 from gmmrec.corpus.utterance import Utterance
 from gmmrec.errors import AudioError
 from gmmrec.features.extractor import Extractor, Signal
-from gmmrec.features.speakers.people import Check, Part, check_speakers, for_scoring
+from gmmrec.features.speakers.people import Check, Part, check_speakers, without_long_pauses
 from gmmrec.features.speech_gate import Cue, cue_seconds
 from gmmrec.features.store.cache import FeatureCache
 from gmmrec.runtime.batch import Batch
@@ -29,7 +30,7 @@ SHARD_UTTERANCES = 64
 SHARD_BYTES = 8 << 20  # Of audio files: keeps shards of long recordings small enough to share out.
 CHUNK_BYTES = 16 << 20  # Of frames.
 WAITING_SAMPLES = 1 << 23
-_LAYOUT = 4  # Of a cached chunk. Raise it when one starts to hold more, or to end elsewhere.
+_LAYOUT = 5  # Of a cached chunk. Raise it when one starts to hold more, or to end elsewhere.
 _TRIM_EVERY = 32  # Shards between checks of the cache's size, counted back from the last.
 
 
@@ -126,7 +127,7 @@ class Extraction:
     extractor: Extractor
     runtime: Runtime
     detect_speech: bool = False  # Whether to measure the seconds of speech.
-    trim_pauses: bool = False  # Whether long pauses are cut out, for a front end that would keep them.
+    trim_pauses: bool = False  # Whether long pauses are cut out.
     whole: bool = False  # Whether a long utterance stays in one piece, whatever memory that takes.
     cue: Cue = "speech"  # What counts towards the seconds of speech.
     speakers: Check | None = None  # With "split", a piece with several people in it gives a span for each.
@@ -212,7 +213,7 @@ class Extraction:
                 notes.voices.extend((seconds, part.sums.tolist()) for seconds, part, frames in found if len(frames))
             waiting.clear()
 
-        size = 0
+        size, begun = 0, set[int]()
         reader = Reader(self.extractor.rate, warnings.append, self.runtime.allow_commands)
         for place, piece in self._pieces(shard, replace(reader, needs_wide_band=self.extractor.needs_wide_band)):
             if isinstance(piece, AudioError):
@@ -225,7 +226,9 @@ class Extraction:
             if isinstance(piece, Signal):
                 parts = check_speakers(piece, self.speakers)
                 if self.trim_pauses:
-                    parts = for_scoring(parts, self.extractor)
+                    is_piece = place in begun or len(piece.samples) >= cutting.PIECE_SECONDS * piece.rate
+                    parts = without_long_pauses(parts, is_piece)
+                    begun.add(place)
                 notes.rows.extend([place] * len(parts))
                 notes.seconds.extend([len(piece.samples) / piece.rate] + [0.0] * (len(parts) - 1))
                 waiting += parts

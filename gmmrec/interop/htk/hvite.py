@@ -30,7 +30,8 @@ def decision_mlf(model: Model, utterances: Sequence[Utterance], runtime: Runtime
     ids, failures = file_stems(short_ids(utterances)), list[str]()
 
     def transcriptions() -> Iterator[Transcription]:
-        for scored, _ in score(model.recogniser, utterances, runtime, as_hvite=True):
+        as_hvite = isinstance(model.recogniser, GmmRecogniser)
+        for scored, _ in score(model.recogniser, utterances, runtime, as_hvite=as_hvite):
             scored.inventory.log_failures([utterances[row].id for row in scored.numbers])
             failures.extend(scored.inventory.failures.values())
             for row, marks in _marks(model, scored, best):

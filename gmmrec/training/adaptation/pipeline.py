@@ -26,6 +26,7 @@ from gmmrec.training.adaptation.mixtures import MixtureLearner
 from gmmrec.training.adaptation.pooled import BackendLearner
 from gmmrec.training.adaptation.selection import AGES, CLASSES, Learner, Selection, select
 from gmmrec.training.leaks import with_copies_as_one_speaker
+from gmmrec.training.pauses import as_scored
 
 _FOLDS = 5
 _MOST_LOST = 0.25  # Of the utterances. More than training allows: among five, one bad recording is a fifth.
@@ -47,7 +48,7 @@ def adapt_model(
     examples = Examples.extract(utterances, targets, Extraction(recogniser.front_end, runtime), _MOST_LOST)
     inventory = examples.store.inventory
     check_audio(origin, utterances, inventory.fingerprints, allow_seen)
-    examples = with_copies_as_one_speaker(examples).subset(recogniser.accepts(inventory.frames))
+    examples = as_scored(with_copies_as_one_speaker(examples).subset(recogniser.accepts(inventory.frames)), recogniser)
     targets = examples.targets[examples.used]
     _require_speakers(targets, parent.task)
     _name_absent_classes(parent.task, targets)
